@@ -1,0 +1,81 @@
+/* The shared memory of a recording, which guests and the collector both map.
+ *
+ * A recording is a private folder in /dev/shm. It holds the file "session" and a file for each
+ * process: a gt_process_page and then its rings. A guest keeps no descriptor. It locks its file
+ * before it maps it, and the mapping keeps the lock, so the lock goes when the process exits or
+ * execs, however that happens. */
+#ifndef GT_RING_RING_H
+#define GT_RING_RING_H
+
+#include "trace/schema.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#define GT_SESSION_VARIABLE "GPUTAP_SESSION"
+#define GT_SESSION_FILE "session"
+
+enum {
+    GT_CACHE_LINE = 64,
+    GT_MAP_UNIT = 64 << 10, /* the largest page size; mappings start at multiples of it */
+    GT_SMALL_RING_BYTES = 32 << 10,
+    GT_DEFAULT_RING_BYTES = 1 << 20,
+    GT_MAX_RINGS = 8192,
+    GT_MAX_PATTERN = 4096,
+};
+
+/* Why capture is off. These share a word with the gt_capture bits, so that one load decides. */
+enum gt_hold {
+    GT_HOLD_STOPPED = 1 << 24,       /* by gputap stop, --paused, --delay or --duration */
+    GT_HOLD_PAUSED = 1 << 25,        /* by the program */
+    GT_HOLD_OUTSIDE_RANGE = 1 << 26, /* by --range */
+    GT_HOLD_ANY = GT_HOLD_STOPPED | GT_HOLD_PAUSED | GT_HOLD_OUTSIDE_RANGE,
+};
+
+/* What the user asked for. It does not change during a recording. */
+struct gt_settings {
+    uint32_t capture;    /* gt_capture bits */
+    uint32_t ring_bytes; /* for a busy thread */
+    char kernel_pattern[GT_MAX_PATTERN], range_name[GT_MAX_PATTERN]; /* empty for all */
+};
+
+/* The selections that have matched something. */
+enum gt_match { GT_MATCHED_KERNEL = 1, GT_MATCHED_RANGE = 2 };
+
+struct gt_session_page {
+    uint64_t layout; /* GT_RING_LAYOUT of the collector */
+    bool counts_cycles; /* host ticks are the processor's counter, not nanoseconds */
+    struct gt_settings settings;
+    atomic_uint next_definition, processes_announced;
+    atomic_uint holds;   /* that a new process starts with */
+    atomic_uint matches; /* gt_match bits */
+    alignas(GT_CACHE_LINE) atomic_uint collector_asleep; /* a futex */
+};
+
+/* One writer at a time, and the collector. head and tail count bytes from the ring's creation. A
+ * record never wraps: GT_NO_KIND in its place means that the next is at the start of data. */
+struct gt_ring {
+    alignas(GT_CACHE_LINE) _Atomic uint64_t head; /* released after the record's bytes */
+    /* The writer's outermost call; call_function is 0 between calls. */
+    atomic_uint thread, call_function;
+    _Atomic uint64_t call_begin, call_id;
+    alignas(GT_CACHE_LINE) _Atomic uint64_t tail; /* released after the bytes were read */
+    alignas(GT_CACHE_LINE) char data[];
+};
+
+struct gt_process_page {
+    atomic_uint capture; /* gt_capture and gt_hold bits */
+    alignas(GT_CACHE_LINE) uint32_t id; /* of its definition */
+    uint32_t pid, parent_pid;
+    int32_t rank;
+    uint64_t begin_ns;
+    atomic_bool exited; /* its exit handlers ran */
+    atomic_int exit_status;
+    _Atomic uint64_t lost[GT_LOSS_TYPE_COUNT], waited_ns;
+    char command[4096];
+    uint32_t command_size;
+    atomic_uint ring_count;            /* released after the ring's size and pages are there */
+    uint32_t ring_bytes[GT_MAX_RINGS]; /* with the gt_ring itself */
+};
+
+#endif
