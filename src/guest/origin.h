@@ -1,15 +1,43 @@
-/* Where work comes from: the thread, call and ranges of its launch. */
+/* Where work comes from, and whether the user asked for it: the thread, call and ranges of its
+ * launch, and the selections that the program itself takes part in. These functions may store
+ * records, so none may be called between gt_reserve and gt_commit. */
 #ifndef GT_GUEST_ORIGIN_H
 #define GT_GUEST_ORIGIN_H
 
 #include "guest/recorder.h"
 
+struct gt_open_ranges {
+    uint64_t range; /* the id of the innermost, or 0 if there is none or it was not recorded */
+    uint32_t scope; /* -> scope: all of them, or 0 */
+};
+
+/* The ranges that are open for the calling thread: those that it pushed, and the start/stop ranges
+ * of the process. It defines the scope if it is new, and is a few loads when nothing changed. */
+struct gt_open_ranges gt_open_ranges(void);
+
+/* For work.capture_scope: call it when a graph node is captured. */
+static inline uint32_t gt_current_scope(void)
+{
+    return gt_open_ranges().scope;
+}
+
 /* Fills in thread, call, launched, range and scope from the calling thread. */
 static inline void gt_note_origin(struct gt_work *work)
 {
+    struct gt_open_ranges open = gt_open_ranges();
     work->record.thread = gt_thread_id();
     work->call = gt_thread.call;
     work->launched = gt_thread.call ? gt_thread.call_begin : gt_ticks();
+    work->range = open.range;
+    work->scope = open.scope;
 }
+
+/* Whether --kernel lets this exact symbol through; true without that option. It is slow: call it at
+ * a symbol's first launch and keep the answer. A true answer counts as the selection's match. */
+bool gt_kernel_selected(const char *symbol);
+
+/* The program asks for capture to pause or to go on, as with cudaProfilerStop and Start. Going on
+ * also starts a recording that began with --paused. */
+void gt_program_pause(bool paused);
 
 #endif
