@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.20)
+file(STRINGS VERSION version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS VERSION)
+project(gputap VERSION ${version} LANGUAGES C ASM)
+
+option(GT_TESTS "Build the tests and benchmarks" OFF)
+option(GT_WERROR "Treat warnings as errors" OFF)
+option(GT_STATIC "Link the tool's libraries statically, for hosts that lack them" OFF)
+set(GT_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined or thread")
+set(GT_VERSION_SUFFIX "" CACHE STRING "A packager's addition to the version, such as -2")
+
+include(cmake/settings.cmake)
+include(cmake/libraries.cmake)
+include(cmake/functions.cmake)
+
+add_subdirectory(src)
+gt_add_folders(samples)
+if(GT_TESTS)
+    enable_testing()
+    include(cmake/tests.cmake)
+    gt_add_folders(tests/* bench bench/*)
+endif()

@@ -1,0 +1,77 @@
+# What the folders' own CMakeLists.txt files call. See docs/development.md.
+
+# Sets RESULT to the C and assembly files in and below the folders.
+function(gt_sources result)
+    list(TRANSFORM ARGN APPEND "/*.[cS]" OUTPUT_VARIABLE patterns)
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${patterns})
+    set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# Adds each folder that matches a pattern and has a CMakeLists.txt.
+function(gt_add_folders)
+    foreach(pattern ${ARGN})
+        file(GLOB lists CONFIGURE_DEPENDS "${pattern}/CMakeLists.txt")
+        foreach(list ${lists})
+            get_filename_component(folder "${list}" DIRECTORY)
+            add_subdirectory("${folder}")
+        endforeach()
+    endforeach()
+endfunction()
+
+# Links TARGET with one version script, made of the given files.
+function(gt_version_script target)
+    if(NOT ARGN)
+        return()
+    endif()
+    set(text "")
+    foreach(fragment ${ARGN})
+        get_filename_component(fragment "${fragment}" ABSOLUTE)
+        file(READ "${fragment}" part)
+        string(APPEND text "${part}\n")
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${fragment}")
+    endforeach()
+    set(script "${CMAKE_CURRENT_BINARY_DIR}/${target}.map")
+    file(GENERATE OUTPUT "${script}" CONTENT "${text}")
+    target_link_options(${target} PRIVATE "LINKER:--version-script=${script}")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
+endfunction()
+
+# gt_guest_library(TARGET FOLDER f SOURCES file... [LINK library...] [MAP file...])
+# A library that traced programs load: never unloaded, no undefined symbols. FOLDER is relative to
+# the build tree and to the installation.
+function(gt_guest_library target)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER "SOURCES;LINK;MAP")
+    add_library(${target} SHARED ${arg_SOURCES})
+    target_link_libraries(${target} PRIVATE ${arg_LINK} gt::libc)
+    target_link_options(${target} PRIVATE LINKER:-z,nodelete,-z,defs,-z,noexecstack)
+    gt_version_script(${target} ${arg_MAP})
+    file(RELATIVE_PATH to_lib "/${arg_FOLDER}" /lib)
+    set_target_properties(${target} PROPERTIES
+        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${arg_FOLDER}"
+        INSTALL_RPATH "$ORIGIN;$ORIGIN/${to_lib}")
+    install(TARGETS ${target} LIBRARY DESTINATION ${arg_FOLDER}
+            COMPONENT runtime NAMELINK_COMPONENT development)
+endfunction()
+
+# gt_program(NAME FOLDER f SOURCES file... [LINK library...] [SHARED])
+# A program, or with SHARED a library, for tests, benchmarks or samples: FOLDER/NAME or
+# FOLDER/libNAME.so in the build tree. Its target is FOLDER-NAME, and its symbols are visible.
+function(gt_program name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg SHARED FOLDER "SOURCES;LINK")
+    set(target ${arg_FOLDER}-${name})
+    if(arg_SHARED)
+        add_library(${target} SHARED ${arg_SOURCES})
+    else()
+        add_executable(${target} ${arg_SOURCES})
+    endif()
+    target_link_libraries(${target} PRIVATE ${arg_LINK} gt::libc m)
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME ${name}
+        C_VISIBILITY_PRESET default
+        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${arg_FOLDER}"
+        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${arg_FOLDER}")
+endfunction()
+
+function(gt_test_program name)
+    gt_program(${name} FOLDER tests ${ARGN})
+endfunction()

@@ -1,0 +1,23 @@
+# What guest and tool both contain.
+gt_sources(sources base ring api)
+add_library(gt_common OBJECT ${sources})
+
+gt_sources(sources guest)
+file(GLOB_RECURSE maps CONFIGURE_DEPENDS guest/*.map)
+gt_guest_library(gt_guest FOLDER lib SOURCES ${sources} $<TARGET_OBJECTS:gt_common> MAP ${maps})
+set_target_properties(gt_guest PROPERTIES OUTPUT_NAME gputap SOVERSION ${PROJECT_VERSION_MAJOR})
+
+gt_sources(sources support trace collect counters analyze export)
+add_library(gt_tool STATIC ${sources} $<TARGET_OBJECTS:gt_common>)
+target_link_libraries(gt_tool PUBLIC
+    gt::demangler gt::zstd gt::xxhash gt::json-c gt::sqlite3 gt::yaml gt::otf2 gt::libc)
+
+gt_sources(sources cli)
+if(sources MATCHES "/main.c")
+    add_executable(gputap ${sources})
+    target_link_libraries(gputap PRIVATE gt_tool)
+    add_dependencies(gputap gt_guest)
+    install(TARGETS gputap DESTINATION bin COMPONENT runtime)
+endif()
+
+gt_add_folders(* guest/* compat/*)

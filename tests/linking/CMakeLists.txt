@@ -1,0 +1,1 @@
+gt_test_program(demangle SOURCES demangle.c LINK gt::demangler)
