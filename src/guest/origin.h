@@ -40,4 +40,9 @@ bool gt_kernel_selected(const char *symbol);
  * also starts a recording that began with --paused. */
 void gt_program_pause(bool paused);
 
+/* Back ends define these, so that a program's stream names and collectives find their streams. They
+ * give the work.stream of a hipStream_t or a CUstream, also of one that has had no work yet. */
+__attribute__((weak, visibility("hidden"))) uint32_t gt_hip_stream_number(uintptr_t stream);
+__attribute__((weak, visibility("hidden"))) uint32_t gt_cuda_stream_number(uintptr_t stream);
+
 #endif
