@@ -1,0 +1,6 @@
+/* The code object that hsa_dispatch loads. */
+#include <hip/hip_runtime.h>
+
+extern "C" __global__ void raw_kernel()
+{
+}
