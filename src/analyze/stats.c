@@ -1,0 +1,209 @@
+#include "analyze/stats.h"
+
+#include <string.h>
+
+_Static_assert(offsetof(struct gt_kernel, scratch_bytes) - offsetof(struct gt_kernel, grid) ==
+                   offsetof(struct gt_shape, scratch_bytes),
+               "a shape is copied from a kernel in one piece");
+
+/* Lines by definition index, which spare most events a search by name. */
+struct gt_stats_lookup {
+    struct gt_line **functions, **kernels, **latest_shapes;
+    struct gt_line *copies[GT_COPY_TYPE_COUNT];
+};
+
+const char *gt_copy_name(uint32_t type)
+{
+    static const char *const names[GT_COPY_TYPE_COUNT] = {
+        [GT_COPY_OTHER] = "other",
+        [GT_HOST_TO_HOST] = "host to host",
+        [GT_HOST_TO_DEVICE] = "host to device",
+        [GT_DEVICE_TO_HOST] = "device to host",
+        [GT_DEVICE_TO_DEVICE] = "device to device",
+        [GT_PEER_TO_PEER] = "peer to peer",
+        [GT_FILL] = "fill",
+    };
+    return names[type < GT_COPY_TYPE_COUNT ? type : GT_COPY_OTHER];
+}
+
+const char *gt_memory_name(uint32_t type)
+{
+    static const char *const names[GT_MEMORY_TYPE_COUNT] = {
+        [GT_DEVICE_MEMORY] = "device",   [GT_PINNED_MEMORY] = "pinned",
+        [GT_MANAGED_MEMORY] = "managed", [GT_POOLED_MEMORY] = "pooled",
+        [GT_SCRATCH_MEMORY] = "scratch",
+    };
+    return type < GT_MEMORY_TYPE_COUNT ? names[type] : "other";
+}
+
+static struct gt_line **line_for_each(const struct gt_trace *trace, enum gt_kind kind)
+{
+    return gt_zeroed((size_t)gt_definition_count(trace, kind) + 1, sizeof(struct gt_line *));
+}
+
+struct gt_stats *gt_stats_new(struct gt_trace *trace)
+{
+    struct gt_stats *stats = gt_zeroed(1, sizeof *stats);
+    stats->trace = trace;
+    stats->lookup = gt_zeroed(1, sizeof *stats->lookup);
+    stats->lookup->functions = line_for_each(trace, GT_FUNCTION);
+    stats->lookup->kernels = line_for_each(trace, GT_SYMBOL);
+    stats->lookup->latest_shapes = line_for_each(trace, GT_SYMBOL);
+    return stats;
+}
+
+static struct gt_line *named_line(struct gt_table *table, uint64_t tag, const char *name)
+{
+    return gt_table_line(table, tag, name, strlen(name));
+}
+
+struct gt_line *gt_kernel_line(struct gt_stats *stats, uint32_t symbol)
+{
+    struct gt_line **line = &stats->lookup->kernels[symbol];
+    if (!*line) {
+        *line = named_line(&stats->kernels, 0, gt_kernel_name(stats->trace, symbol));
+        if (!(*line)->example)
+            (*line)->example = symbol;
+    }
+    return *line;
+}
+
+/* PyTorch's ranges read "aten::mm, seq = 12, op_id = 345", or lack the first number. */
+static size_t without_operator_numbers(const char *name, size_t size)
+{
+    const char *comma = strchr(name, ',');
+    bool numbered = comma && (!strncmp(comma, ", seq = ", strlen(", seq = ")) ||
+                              !strncmp(comma, ", op_id = ", strlen(", op_id = ")));
+    return numbered ? (size_t)(comma - name) : size;
+}
+
+struct gt_line *gt_range_line(struct gt_stats *stats, uint32_t domain, const char *name,
+                              size_t size)
+{
+    if (stats->folds_operators)
+        size = without_operator_numbers(name, size);
+    struct gt_line *line = gt_table_try(&stats->ranges, domain, name, size);
+    return line ? line : named_line(&stats->ranges, 0, "(other ranges)");
+}
+
+static inline void count_event(struct gt_line *line, const struct gt_record *record)
+{
+    line->calls++;
+    line->failures += record->result != 0;
+    if (GT_LIKELY(!(record->flags & GT_BAD_TIME)))
+        gt_times_add(&line->times, record->end - record->begin);
+}
+
+static void add_calls(struct gt_stats *stats, struct gt_batch batch)
+{
+    struct gt_line **lines = stats->lookup->functions;
+    for (size_t i = 0; i < batch.count; i++) {
+        const struct gt_record *call = gt_row(&batch, i);
+        if (GT_UNLIKELY(!lines[call->type])) {
+            const struct gt_record *function = gt_definition(stats->trace, GT_FUNCTION, call->type);
+            lines[call->type] = named_line(&stats->calls, function->type,
+                                           gt_text(stats->trace, GT_FUNCTION, call->type));
+        }
+        count_event(lines[call->type], call);
+    }
+}
+
+/* A kernel is counted by its shape alone, and the shapes are summed up at the end. */
+static void add_kernels(struct gt_stats *stats, struct gt_batch batch)
+{
+    for (size_t i = 0; i < batch.count; i++) {
+        const struct gt_kernel *kernel = gt_row(&batch, i);
+        const char *shape = (const char *)kernel + offsetof(struct gt_kernel, grid);
+        struct gt_line **line = &stats->lookup->latest_shapes[kernel->symbol];
+        if (!*line || memcmp((*line)->name, shape, sizeof(struct gt_shape)) != 0) {
+            *line = gt_table_try(&stats->shapes, 0, shape, sizeof(struct gt_shape));
+            if (*line)
+                (*line)->example = kernel->work.device;
+        }
+        count_event(*line ? *line : gt_kernel_line(stats, kernel->symbol), &kernel->work.record);
+    }
+}
+
+static void add_copies(struct gt_stats *stats, struct gt_batch batch)
+{
+    for (size_t i = 0; i < batch.count; i++) {
+        const struct gt_copy *copy = gt_row(&batch, i);
+        uint32_t type = copy->work.record.type < GT_COPY_TYPE_COUNT ? copy->work.record.type : 0;
+        struct gt_line **line = &stats->lookup->copies[type];
+        if (!*line)
+            *line = named_line(&stats->copies, type, gt_copy_name(type));
+        count_event(*line, &copy->work.record);
+        (*line)->bytes += copy->bytes;
+    }
+}
+
+static void add_ranges(struct gt_stats *stats, struct gt_batch batch)
+{
+    for (size_t i = 0; i < batch.count; i++) {
+        const struct gt_range *range = gt_row(&batch, i);
+        count_event(
+            gt_range_line(stats, range->domain, gt_row_bytes(&batch, i), range->record.size),
+            &range->record);
+    }
+}
+
+static void add_memory(struct gt_stats *stats, struct gt_batch batch)
+{
+    for (size_t i = 0; i < batch.count; i++) {
+        const struct gt_memory *memory = gt_row(&batch, i);
+        struct gt_line *line = named_line(&stats->memory, memory->record.type,
+                                          memory->record.flags & GT_RELEASE ? "free" : "allocate");
+        count_event(line, &memory->record);
+        line->bytes += memory->bytes;
+    }
+}
+
+void gt_stats_add(struct gt_stats *stats, const struct gt_batch *batch)
+{
+    switch (batch->kind) {
+    case GT_CALL: add_calls(stats, *batch); break;
+    case GT_KERNEL: add_kernels(stats, *batch); break;
+    case GT_COPY: add_copies(stats, *batch); break;
+    case GT_RANGE: add_ranges(stats, *batch); break;
+    case GT_MEMORY: add_memory(stats, *batch); break;
+    default: break;
+    }
+}
+
+static void for_each_table(struct gt_stats *stats, void (*visit)(struct gt_table *))
+{
+    struct gt_table *tables[] = {&stats->kernels, &stats->shapes, &stats->copies,
+                                 &stats->calls,   &stats->ranges, &stats->memory};
+    for (size_t i = 0; i < GT_COUNT(tables); i++)
+        visit(tables[i]);
+}
+
+void gt_stats_finish(struct gt_stats *stats)
+{
+    for (size_t i = 0; i < stats->shapes.lines.count; i++) {
+        const struct gt_line *shape = stats->shapes.lines.items[i];
+        gt_line_merge(gt_kernel_line(stats, gt_shape_of(shape)->symbol), shape);
+    }
+    for_each_table(stats, gt_table_sort);
+}
+
+struct gt_stats *gt_stats_collect(struct gt_trace *trace, const struct gt_selection *selection)
+{
+    struct gt_stats *stats = gt_stats_new(trace);
+    struct gt_cursor *cursor = gt_cursor_open(trace, selection);
+    for (struct gt_batch batch; gt_cursor_next(cursor, &batch);)
+        gt_stats_add(stats, &batch);
+    gt_cursor_close(cursor);
+    gt_stats_finish(stats);
+    return stats;
+}
+
+void gt_stats_free(struct gt_stats *stats)
+{
+    for_each_table(stats, gt_table_free);
+    free(stats->lookup->functions);
+    free(stats->lookup->kernels);
+    free(stats->lookup->latest_shapes);
+    free(stats->lookup);
+    free(stats);
+}
