@@ -1,0 +1,61 @@
+# The usual jobs. CMake does the building; see docs/development.md.
+
+BUILD ?= build
+WERROR ?= OFF
+JOBS ?= $(shell nproc)
+export GPUTAP_CACHE ?= $(HOME)/.cache/gputap
+PYTHON := $(GPUTAP_CACHE)/venv/bin/python3
+
+# $(call build,FOLDER,CMAKE OPTIONS[,TARGET]). A folder keeps the generator that it began with.
+define build
+cmake -B "$(1)" $(2) $(CMAKE_OPTIONS) $$(test -f "$(1)/CMakeCache.txt" || ! command -v ninja >/dev/null || echo -GNinja)
+cmake --build "$(1)" -j $(JOBS) $(if $(3),--target $(3))
+endef
+
+WITH_TESTS = -DGT_TESTS=ON -DGT_WERROR=$(WERROR)
+CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error
+ADDRESS_AND_UNDEFINED = address,undefined
+
+.PHONY: all deps demo test test-full test-build lint check-gpu bench clean
+.NOTPARALLEL:
+
+all:
+	$(call build,$(BUILD))
+
+deps:
+	scripts/install build
+
+demo:
+	scripts/install demo
+	$(call build,$(BUILD))
+	"$(BUILD)/bin/gputap" record -o "$(BUILD)/demo.gputap" -- "$(BUILD)/samples/heat"
+	"$(BUILD)/bin/gputap" report "$(BUILD)/demo.gputap"
+
+NEEDS = test
+SELECTION = -LE '^full$$'
+test-full: NEEDS = test-full
+test-full: SELECTION =
+
+test-build:
+	scripts/install $(NEEDS)
+	$(call build,$(BUILD),$(WITH_TESTS))
+
+lint: test-build
+	scripts/lint "$(BUILD)"
+
+test test-full: lint
+	$(call build,$(BUILD)-tsan,-DGT_TESTS=ON -DGT_SANITIZE=thread,tests-ring_stress)
+	"$(BUILD)-tsan/tests/ring_stress"
+	$(call build,$(BUILD)-asan,-DGT_TESTS=ON -DGT_SANITIZE=$(ADDRESS_AND_UNDEFINED))
+	$(CTEST) --test-dir "$(BUILD)-asan" -LE '^(full|gpu)$$'
+	$(CTEST) --test-dir "$(BUILD)" $(SELECTION)
+
+# With PREBUILT=1, BUILD was made elsewhere, and this machine needs only Python and pytest.
+check-gpu: $(if $(PREBUILT),,test-build)
+	GPUTAP_BUILD="$(BUILD)" $(if $(PREBUILT),python3,"$(PYTHON)") -m pytest -m gpu -rs
+
+bench: $(if $(PREBUILT),,test-build)
+	GPUTAP_BUILD="$(BUILD)" $(if $(PREBUILT),python3,"$(PYTHON)") -m bench $(ARGS)
+
+clean:
+	rm -rf "$(BUILD)" "$(BUILD)-asan" "$(BUILD)-tsan"
