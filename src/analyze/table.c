@@ -1,30 +1,13 @@
 #include "analyze/table.h"
 
 #include <string.h>
-
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0xff51afd7ed558ccd);
-    return hash ^ hash >> 32;
-}
-
-static uint64_t hash_of(uint64_t tag, const uint8_t *name, size_t size)
-{
-    uint64_t hash = mix(size << 48, tag), word;
-    for (; size >= sizeof word; size -= sizeof word, name += sizeof word) {
-        memcpy(&word, name, sizeof word);
-        hash = mix(hash, word);
-    }
-    for (word = 0; size; size--)
-        word = word << 8 | *name++;
-    return mix(hash, word) | 1;
-}
+#include <xxhash.h>
 
 /* Names with equal hashes take the next odd keys. Leaves the name's key in *key. */
 static struct gt_line *probe(const struct gt_table *table, uint64_t tag, const void *name,
                              size_t size, uint64_t *key)
 {
-    for (*key = hash_of(tag, name, size);; *key += 2) {
+    for (*key = XXH3_64bits_withSeed(name, size, tag) | 1;; *key += 2) {
         struct gt_line *line = gt_map_pointer(&table->by_hash, *key);
         if (!line ||
             (line->tag == tag && line->name_size == size && !memcmp(line->name, name, size)))

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 static const char ELLIPSIS[] = "...";
@@ -44,7 +43,7 @@ static size_t plain_length(const char *bytes, size_t size, bool for_terminal)
     size_t length = decode(bytes, size, &c);
     bool like_escape = c == '\\' && size >= 4 && bytes[1] == 'x' && isxdigit((uint8_t)bytes[2]) &&
                        isxdigit((uint8_t)bytes[3]);
-    return !c || like_escape || (for_terminal && steers_terminal(c)) ? 0 : length;
+    return (for_terminal ? steers_terminal(c) : !c || like_escape) ? 0 : length;
 }
 
 static char *escape(const char *bytes, size_t size, bool for_terminal)
@@ -79,6 +78,21 @@ bool gt_is_utf8(const char *bytes, size_t size)
         if (!(length = plain_length(bytes + at, size - at, false)))
             return false;
     return true;
+}
+
+void gt_write_json_text(FILE *out, const char *json)
+{
+    const char *end = json + strlen(json), *unwritten = json;
+    for (size_t length; json < end; json += GT_MAX(length, 1)) {
+        uint32_t c;
+        length = decode(json, (size_t)(end - json), &c);
+        if (c >= ' ' && steers_terminal(c)) {
+            fwrite(unwritten, 1, (size_t)(json - unwritten), out);
+            fprintf(out, "\\u%04x", c);
+            unwritten = json + length;
+        }
+    }
+    fputs(unwritten, out);
 }
 
 /* wcwidth would need a UTF-8 locale, which containers often lack. */

@@ -4,15 +4,19 @@
 
 #include "support/memory.h"
 
-/* Both write a byte that cannot stay as \xNN. So they do with a backslash that would look like the
- * start of such an escape, which keeps distinct names distinct. The caller frees the result. */
+#include <stdio.h>
 
-/* Valid UTF-8 without NULs, for JSON, SQL and the like. The format's own quoting is still due. */
+/* Both write a byte that cannot stay as \xNN. The caller frees the result. */
+
+/* Valid UTF-8 without NULs, for JSON, SQL and the like; the format's own quoting is still due. A
+ * backslash that would look like an escape is escaped too, so distinct names stay distinct. */
 char *gt_utf8(const char *bytes, size_t size);
-/* The same, and without control characters, line ends or changes of writing direction. */
+/* Valid UTF-8 without control characters, line ends or changes of writing direction. */
 char *gt_printable(const char *bytes, size_t size);
 /* Whether gt_utf8 would give the same bytes. It is quick, for use on every event. */
 bool gt_is_utf8(const char *bytes, size_t size);
+/* Writes finished JSON, with \u escapes for what JSON allows as it is and a terminal acts on. */
+void gt_write_json_text(FILE *out, const char *json);
 
 /* The columns that printable text takes in a terminal. */
 size_t gt_text_width(const char *text);

@@ -1,0 +1,186 @@
+#include "analyze/collectives.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+enum { MOST_PENDING = 1 << 14, MOST_MEETINGS = 1 << 20 };
+
+struct arrival {
+    uint64_t time;
+    uint32_t process, device;
+    int32_t rank, ranks;
+};
+
+struct gt_pending_collective {
+    struct gt_line *line;
+    uint64_t call;
+    uint64_t meeting;    /* its key; 0 once the rank has arrived, or if there is none */
+    uint64_t group_size; /* the calls so far that share its kernels, itself included */
+    uint64_t earlier;    /* the number of the one before it in that group */
+    struct arrival arrival;
+};
+
+/* One collective across its ranks. */
+struct meeting {
+    struct arrival last;
+    uint64_t last_but_one, sum;
+    int32_t arrived;
+};
+
+struct gt_collectives gt_collectives_new(struct gt_trace *trace)
+{
+    size_t processes = (size_t)gt_definition_count(trace, GT_PROCESS) + 1;
+    return (struct gt_collectives){
+        .trace = trace,
+        .lateness = gt_zeroed(processes, sizeof(struct gt_lateness)),
+        .pending = gt_zeroed(MOST_PENDING, sizeof(struct gt_pending_collective))};
+}
+
+static void close_meeting(struct gt_collectives *collectives, struct meeting *meeting)
+{
+    const struct arrival *last = &meeting->last;
+    collectives->partial += meeting->arrived < last->ranks;
+    if (meeting->arrived > 1) {
+        struct gt_lateness *lateness = &collectives->lateness[last->process];
+        uint64_t lag = last->time - meeting->last_but_one;
+        collectives->matched++;
+        lateness->times_last++;
+        lateness->times_beyond_error += lag > gt_trace_status(collectives->trace)->clock_error;
+        lateness->lag_ns += lag;
+        lateness->waited_ns += last->time * (uint64_t)meeting->arrived - meeting->sum;
+        lateness->device = last->device;
+        lateness->rank = last->rank;
+    }
+    free(meeting);
+}
+
+static void arrive(struct gt_collectives *collectives, struct gt_pending_collective *pending)
+{
+    uint64_t key = pending->meeting, time = pending->arrival.time;
+    pending->meeting = 0;
+    if (!key)
+        return;
+    struct gt_map_entry *entry = gt_map_find(&collectives->meetings, key);
+    if (!entry && collectives->meetings.count >= MOST_MEETINGS) {
+        collectives->skipped++;
+        return;
+    }
+    if (!entry) {
+        entry = gt_map_entry(&collectives->meetings, key);
+        entry->pointer = gt_zeroed(1, sizeof(struct meeting));
+    }
+    struct meeting *meeting = entry->pointer;
+    meeting->sum += time;
+    meeting->last_but_one = GT_MAX(meeting->last_but_one, GT_MIN(time, meeting->last.time));
+    if (time >= meeting->last.time)
+        meeting->last = pending->arrival;
+    if (++meeting->arrived >= meeting->last.ranks) {
+        close_meeting(collectives, meeting);
+        gt_map_remove(&collectives->meetings, entry);
+    }
+}
+
+/* Sends and receives involve two ranks only, so they neither meet nor count in the sequence. */
+static uint64_t meeting_of(struct gt_collectives *collectives, const struct gt_collective *call,
+                           const struct gt_line *line)
+{
+    uint64_t words[] = {call->communicator, (uint64_t)call->rank, 0};
+    uint64_t *exchanges =
+        &gt_map_entry(&collectives->exchanges, XXH3_64bits(words, sizeof words) | 1)->value;
+    bool exchange = strstr(line->name, "Send") || strstr(line->name, "Recv");
+    *exchanges += exchange;
+    words[1] = call->sequence - *exchanges;
+    words[2] = line->index;
+    return exchange || call->ranks < 2 ? 0 : XXH3_64bits(words, sizeof words) | 1;
+}
+
+static struct gt_pending_collective *numbered(struct gt_collectives *collectives, uint64_t number)
+{
+    bool kept = number && number + MOST_PENDING > collectives->pending_count;
+    return kept ? &collectives->pending[number % MOST_PENDING] : NULL;
+}
+
+static void retire(struct gt_collectives *collectives, uint64_t number)
+{
+    struct gt_pending_collective *pending = numbered(collectives, number);
+    arrive(collectives, pending);
+    struct gt_map_entry *entry = gt_map_find(&collectives->by_call, pending->call);
+    if (entry && entry->value == number)
+        gt_map_remove(&collectives->by_call, entry);
+}
+
+void gt_collectives_call(struct gt_collectives *collectives, uint32_t process,
+                         const struct gt_collective *call)
+{
+    const struct gt_record *record = &call->record;
+    const char *name = gt_text(collectives->trace, GT_FUNCTION, record->type);
+    struct gt_line *line =
+        gt_table_line(&collectives->table, (uint32_t)call->ranks, name, strlen(name));
+    line->calls++;
+    line->failures += record->result != 0;
+    line->bytes += call->bytes;
+    gt_times_add(&line->times, record->end - record->begin);
+
+    if (collectives->pending_count >= MOST_PENDING)
+        retire(collectives, collectives->pending_count + 1 - MOST_PENDING);
+    uint64_t number = ++collectives->pending_count;
+    struct gt_pending_collective *pending = &collectives->pending[number % MOST_PENDING];
+    *pending = (struct gt_pending_collective){
+        .line = line,
+        .call = call->call,
+        .meeting = meeting_of(collectives, call, line),
+        .group_size = 1,
+        .arrival = {
+            .time = record->begin, .process = process, .rank = call->rank, .ranks = call->ranks}};
+    if (call->call) {
+        struct gt_map_entry *entry = gt_map_entry(&collectives->by_call, call->call);
+        const struct gt_pending_collective *earlier = numbered(collectives, entry->value);
+        pending->group_size += earlier ? earlier->group_size : 0;
+        pending->earlier = entry->value;
+        entry->value = number;
+    }
+}
+
+/* The calls of a group share the time of its kernels evenly. */
+bool gt_collectives_work(struct gt_collectives *collectives, const struct gt_work *work)
+{
+    const struct gt_map_entry *entry = gt_map_find(&collectives->by_call, work->call);
+    if (!entry)
+        return false;
+    uint64_t left = work->record.end - work->record.begin;
+    collectives->pending[entry->value % MOST_PENDING].line->operations++;
+    for (struct gt_pending_collective *pending = numbered(collectives, entry->value); pending;
+         pending = numbered(collectives, pending->earlier)) {
+        uint64_t share = left / pending->group_size;
+        left -= share;
+        pending->line->device_ns += share;
+        pending->arrival.time = work->record.begin;
+        pending->arrival.device = work->device;
+        arrive(collectives, pending);
+    }
+    return true;
+}
+
+void gt_collectives_end_process(struct gt_collectives *collectives)
+{
+    for (uint64_t number = collectives->pending_count; numbered(collectives, number); number--)
+        retire(collectives, number);
+    collectives->pending_count = 0;
+    gt_map_free(&collectives->exchanges);
+}
+
+void gt_collectives_finish(struct gt_collectives *collectives)
+{
+    for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&collectives->meetings, entry));)
+        close_meeting(collectives, entry->pointer);
+    gt_map_free(&collectives->meetings);
+    gt_table_sort(&collectives->table);
+}
+
+void gt_collectives_free(struct gt_collectives *collectives)
+{
+    gt_table_free(&collectives->table);
+    gt_map_free(&collectives->by_call);
+    free(collectives->lateness);
+    free(collectives->pending);
+}

@@ -1,0 +1,44 @@
+/* Short forms for building and reading the JSON documents from which all reports are printed. Keys
+ * must be string constants. What is missing or null reads as 0, "" or an empty list. */
+#ifndef GT_ANALYZE_JSON_H
+#define GT_ANALYZE_JSON_H
+
+#include "base/base.h"
+
+#include <json-c/json.h>
+#include <stdio.h>
+
+json_object *gt_new_object(void);
+json_object *gt_new_list(void);
+
+/* These take the value, which may be NULL for null, and return it. */
+json_object *gt_put(json_object *object, const char *key, json_object *value);
+json_object *gt_add(json_object *list, json_object *value);
+
+void gt_put_number(json_object *object, const char *key, uint64_t number);
+void gt_put_signed(json_object *object, const char *key, int64_t number);
+/* Null unless the number is known. */
+void gt_put_known(json_object *object, const char *key, uint64_t number, bool known);
+/* Rounded to a whole number that is not negative. */
+void gt_put_rounded(json_object *object, const char *key, double number);
+void gt_put_flag(json_object *object, const char *key, bool flag);
+/* Null for NULL. */
+void gt_put_text(json_object *object, const char *key, const char *text);
+json_object *gt_json_text(const char *bytes, size_t size);
+json_object *gt_json_format(const char *format, ...) GT_PRINTF(1);
+
+json_object *gt_get(const json_object *object, const char *key);
+int64_t gt_get_signed(const json_object *object, const char *key);
+uint64_t gt_get_number(const json_object *object, const char *key);
+const char *gt_get_text(const json_object *object, const char *key);
+size_t gt_length(const json_object *list);
+/* NULL past the end. */
+json_object *gt_item(const json_object *list, size_t index);
+/* The sum of one key over a list of objects. */
+uint64_t gt_sum(const json_object *list, const char *key);
+/* Puts the greatest total_ns first. */
+void gt_sort_by_total(json_object *list);
+
+void gt_print_json(FILE *out, json_object *document);
+
+#endif

@@ -1,0 +1,16 @@
+/* The report as a JSON document, which docs/report.md describes, and its text form. */
+#ifndef GT_ANALYZE_REPORT_H
+#define GT_ANALYZE_REPORT_H
+
+#include "analyze/analysis.h"
+#include "analyze/layout.h"
+
+/* Reads the whole trace. The caller releases the result. */
+json_object *gt_report(struct gt_trace *trace, struct gt_analysis_options options);
+void gt_print_report(const struct gt_page *page, const json_object *report);
+
+/* The parts that have files of their own. Findings draw on the other parts, so they come last. */
+void gt_put_devices(json_object *report, const struct gt_analysis *analysis);
+void gt_put_findings(json_object *report, const struct gt_analysis *analysis);
+
+#endif

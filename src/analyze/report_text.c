@@ -1,0 +1,313 @@
+/* The report for a terminal. It is printed from the JSON document, so the two cannot disagree. */
+#include "analyze/activity.h"
+#include "analyze/health.h"
+#include "analyze/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_QUIET_PROCESSES = 4 };
+
+static struct gt_figure time_of(const json_object *object, const char *key)
+{
+    return gt_time_text(gt_get_number(object, key));
+}
+
+/* Adds a copy of a row to a list, so that cells for the text alone can be put into it. */
+static json_object *add_copy(json_object *list, const json_object *row)
+{
+    json_object *copy = gt_add(list, gt_new_object());
+    for (struct lh_entry *entry = json_object_get_object(row)->head; entry; entry = entry->next)
+        gt_put(copy, lh_entry_k(entry), json_object_get(lh_entry_v(entry)));
+    return copy;
+}
+
+/* Prints a table whose rows get further cells from a function. */
+static void print_with(const struct gt_page *page, const char *title, const json_object *rows,
+                       const struct gt_column *columns, void (*put_cells)(json_object *row))
+{
+    json_object *copies = gt_new_list();
+    for (size_t i = 0; i < gt_length(rows); i++)
+        if (i < page->most_rows)
+            put_cells(add_copy(copies, gt_item(rows, i)));
+        else
+            gt_add(copies, json_object_get(gt_item(rows, i)));
+    gt_print_table(page, title, copies, columns);
+    json_object_put(copies);
+}
+
+static void print_opening(FILE *out, const json_object *report)
+{
+    gt_print_paragraph(out, "", "%s", gt_get_text(report, "contents"));
+    gt_print_health(out, "  ", report);
+    if (gt_get(report, "from_ns") || gt_get(report, "to_ns"))
+        gt_print_paragraph(out, "  ", "What follows covers the time from %s to %s.",
+                           time_of(report, "from_ns").text,
+                           gt_get(report, "to_ns") ? time_of(report, "to_ns").text : "the end");
+    if (gt_length(gt_get(report, "capture_switches")))
+        gt_print_paragraph(
+            out, "  ", "Capture was not on all the time. Work outside it looks like idle time.");
+    if (!gt_get(report, "clock_error_ns"))
+        gt_print_paragraph(out, "  ",
+                           "Hosts are aligned by their wall clocks, whose error is unknown.");
+    else if (gt_get_number(report, "clock_error_ns"))
+        gt_print_paragraph(out, "  ", "Hosts are aligned to within %s.",
+                           time_of(report, "clock_error_ns").text);
+}
+
+static void print_findings(FILE *out, const json_object *report)
+{
+    const json_object *findings = gt_get(report, "findings");
+    double whole = (double)gt_sum(gt_get(report, "devices"), "span_ns");
+    if (gt_length(findings))
+        fputs("\nFindings\n", out);
+    for (size_t i = 0; i < gt_length(findings); i++) {
+        const json_object *finding = gt_item(findings, i);
+        char *number = gt_format("  %zu. ", i + 1);
+        gt_print_paragraph(out, number, "%s: %s, %s of device time.", gt_get_text(finding, "title"),
+                           time_of(finding, "total_ns").text,
+                           gt_share_text((double)gt_get_number(finding, "total_ns"), whole).text);
+        gt_print_paragraph(out, "     ", "%s", gt_get_text(finding, "evidence"));
+        gt_print_paragraph(out, "     Try: ", "%s", gt_get_text(finding, "advice"));
+        free(number);
+    }
+}
+
+/* Each process that has something to tell is shown, however many there are. */
+static void print_processes(const struct gt_page *page, const json_object *processes)
+{
+    size_t quiet = 0;
+    for (size_t i = 0; i < gt_length(processes); i++)
+        quiet += gt_ended_quietly(gt_item(processes, i));
+    bool all = quiet <= MOST_QUIET_PROCESSES || page->most_rows == SIZE_MAX;
+    if (gt_length(processes))
+        fputs("\nProcesses\n", page->out);
+    for (size_t i = 0; i < gt_length(processes); i++)
+        if (all || !gt_ended_quietly(gt_item(processes, i)))
+            gt_print_process(page->out, gt_item(processes, i));
+    if (!all)
+        fprintf(page->out, "  %s processes ended normally\n", gt_count_text(quiet).text);
+}
+
+static void put_device_cells(json_object *row)
+{
+    const json_object *users = gt_get(row, "used_by"), *first = gt_item(users, 0);
+    bool ranked = gt_get(first, "rank");
+    char *others = gt_length(users) > 1 ? gt_format(" +%zu", gt_length(users) - 1) : NULL;
+    if (first)
+        gt_put(row, "user",
+               gt_json_format("%s in %s %s%s", gt_get_text(first, "index"), ranked ? "rank" : "pid",
+                              gt_get_text(first, ranked ? "rank" : "pid"), others ? others : ""));
+    gt_put(row, "label", gt_json_format("%s %s", gt_get_text(row, "id"), gt_get_text(row, "name")));
+    free(others);
+}
+
+static void add_use(json_object *rows, const json_object *devices, const char *name,
+                    const char *key, const char *hidden_key)
+{
+    uint64_t hidden = hidden_key ? gt_sum(devices, hidden_key) : 0;
+    if (!gt_sum(devices, key) && !hidden)
+        return;
+    json_object *row = gt_add(rows, gt_new_object());
+    gt_put_number(row, "total_ns", gt_sum(devices, key));
+    gt_put(row, "name",
+           hidden
+               ? gt_json_format("%s (%s more hide behind kernels)", name, gt_time_text(hidden).text)
+               : gt_json_format("%s", name));
+}
+
+static void print_devices(const struct gt_page *page, const json_object *report)
+{
+    static const struct gt_column columns[] = {
+        GT_TIME_COLUMN("Busy", "busy_ns"), GT_SHARE_COLUMN("Share", "busy_ns", "span_ns"),
+        GT_TIME_COLUMN("Idle", "idle_ns"), GT_COUNT_COLUMN("Operations", "operations"),
+        GT_WORDS_COLUMN("Index", "user"),  GT_NAME_COLUMN("Device", "label")};
+    static const struct gt_column uses[] = {GT_TIME_COLUMN("Time", "total_ns"),
+                                            GT_SHARE_COLUMN("Share", "total_ns", NULL),
+                                            GT_NAME_COLUMN("Use", "name")};
+    const json_object *devices = gt_get(report, "devices"), *causes = gt_get(report, "idle_causes");
+    print_with(page, "Devices, from their first operation to their last", devices, columns,
+               put_device_cells);
+
+    json_object *rows = gt_new_list();
+    add_use(rows, devices, "computing", "compute_ns", NULL);
+    add_use(rows, devices, "collectives alone", "exposed_collective_ns", "hidden_collective_ns");
+    add_use(rows, devices, "copies alone", "exposed_copy_ns", "hidden_copy_ns");
+    for (size_t i = 0; i < gt_length(causes); i++) {
+        const json_object *cause = gt_item(causes, i), *range = gt_item(gt_get(cause, "ranges"), 0);
+        char *where = gt_get(range, "name")
+                          ? gt_format(" (%s inside \"%s\")", time_of(range, "total_ns").text,
+                                      gt_get_text(range, "name"))
+                          : NULL;
+        gt_put(add_copy(rows, cause), "name",
+               gt_json_format("idle: %s%s", gt_get_text(cause, "name"), where ? where : ""));
+        free(where);
+    }
+    gt_print_table(page, "Where the devices' time went", rows, uses);
+    json_object_put(rows);
+}
+
+static void print_steps(const struct gt_page *page, const json_object *steps)
+{
+    static const struct gt_column columns[] = {GT_TIME_COLUMN("Mean", "mean_ns"),
+                                               GT_SHARE_COLUMN("Share", "mean_ns", NULL),
+                                               GT_TIME_COLUMN("Typical", "typical_ns"),
+                                               GT_TIME_COLUMN("Slowest 1%", "slowest_ns"),
+                                               {"Extra", "extra_ns", GT_CELL_TIME_CHANGE, NULL},
+                                               GT_NAME_COLUMN("Part", "name")};
+    char *range = gt_short_name(gt_get_text(steps, "range"), GT_PAGE_WIDTH / 5);
+    char *title =
+        gt_format("Steps: %s x %s, median %s, 99th percentile %s, longest %s",
+                  gt_count_text(gt_get_number(steps, "count")).text,
+                  gt_get(steps, "range") ? range : "graph launch", time_of(steps, "median_ns").text,
+                  time_of(steps, "p99_ns").text, time_of(steps, "max_ns").text);
+    gt_print_table(page, title, gt_get(steps, "parts"), columns);
+    free(title);
+    free(range);
+}
+
+static json_object *dimensions(const json_object *sizes)
+{
+    int64_t x = json_object_get_int64(gt_item(sizes, 0)),
+            y = json_object_get_int64(gt_item(sizes, 1)),
+            z = json_object_get_int64(gt_item(sizes, 2));
+    if (z > 1)
+        return gt_json_format("%" PRId64 "x%" PRId64 "x%" PRId64, x, y, z);
+    if (y > 1)
+        return gt_json_format("%" PRId64 "x%" PRId64, x, y);
+    return x ? gt_json_format("%" PRId64, x) : gt_json_format("auto");
+}
+
+static void print_kernels(const struct gt_page *page, const json_object *kernels)
+{
+    static const struct gt_column columns[] = {
+        GT_TIME_COLUMN("Total", "total_ns"),    GT_SHARE_COLUMN("Share", "total_ns", NULL),
+        GT_COUNT_COLUMN("Calls", "calls"),      GT_TIME_COLUMN("Median", "median_ns"),
+        GT_TIME_COLUMN("Std dev", "stddev_ns"), GT_TIME_COLUMN("Max", "max_ns"),
+        GT_NAME_COLUMN("Kernel", "name")};
+    static const struct gt_column shape_columns[] = {
+        GT_TIME_COLUMN("Total", "total_ns"),   GT_COUNT_COLUMN("Calls", "calls"),
+        GT_TIME_COLUMN("Median", "median_ns"), GT_TIME_COLUMN("Std dev", "stddev_ns"),
+        GT_WORDS_COLUMN("Grid", "grid"),       GT_WORDS_COLUMN("Block", "block"),
+        GT_COUNT_COLUMN("Regs", "registers"),  GT_BYTES_COLUMN("Shared", "shared_bytes"),
+        GT_NAME_COLUMN("Kernel", "name")};
+    gt_print_table(page, "Kernels", kernels, columns);
+    json_object *rows = gt_new_list();
+    for (size_t k = 0; k < gt_length(kernels); k++) {
+        const json_object *kernel = gt_item(kernels, k), *shapes = gt_get(kernel, "shapes");
+        for (size_t i = 0; i < gt_length(shapes); i++) {
+            if (k >= page->most_rows || i >= page->most_rows) {
+                gt_add(rows, json_object_get(gt_item(shapes, i)));
+                continue;
+            }
+            json_object *row = add_copy(rows, gt_item(shapes, i));
+            gt_put(row, "name", json_object_get(gt_get(kernel, "name")));
+            gt_put(row, "grid", dimensions(gt_get(row, "grid")));
+            gt_put(row, "block", dimensions(gt_get(row, "block")));
+        }
+    }
+    gt_print_table(page, "Kernels by launch shape, with grids in work-items", rows, shape_columns);
+    json_object_put(rows);
+}
+
+static void put_memory_cells(json_object *row)
+{
+    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const json_object *slices = gt_get(row, "over_time");
+    double peak = (double)gt_get_number(row, "peak_bytes") + 1;
+    gt_buffer chart = {0};
+    for (size_t i = 0; i < gt_length(slices); i++) {
+        double bytes = json_object_get_double(gt_item(slices, i));
+        size_t level = (size_t)(bytes / peak * (double)GT_COUNT(bars));
+        const char *bar = bytes > 0 ? bars[GT_MIN(level, GT_COUNT(bars) - 1)] : " ";
+        gt_append(&chart, bar, strlen(bar));
+    }
+    gt_put(row, "chart", gt_json_text((const char *)chart.items, chart.count));
+    free(chart.items);
+}
+
+static void put_range_cells(json_object *row)
+{
+    if (gt_get(row, "domain"))
+        gt_put(row, "name",
+               gt_json_format("%s [%s]", gt_get_text(row, "name"), gt_get_text(row, "domain")));
+}
+
+static void put_node_cells(json_object *row)
+{
+    gt_put(row, "place",
+           gt_json_format("%s.%s", gt_get_text(row, "graph"), gt_get_text(row, "node")));
+}
+
+static void put_rank_cells(json_object *row)
+{
+    gt_put(row, "label",
+           gt_json_format("%s on %s", gt_get_text(row, "rank"),
+                          gt_get_text(row, gt_get(row, "device") ? "device" : "host")));
+}
+
+static void print_other_tables(const struct gt_page *page, const json_object *report)
+{
+    static const struct gt_column copies[] = {
+        GT_TIME_COLUMN("Total", "total_ns"),         GT_COUNT_COLUMN("Calls", "calls"),
+        GT_TIME_COLUMN("Median", "median_ns"),       GT_BYTES_COLUMN("Bytes", "bytes"),
+        {"Rate", "bytes", GT_CELL_RATE, "total_ns"}, GT_NAME_COLUMN("Direction", "name")};
+    static const struct gt_column calls[] = {
+        GT_TIME_COLUMN("Total", "total_ns"), GT_SHARE_COLUMN("Share", "total_ns", NULL),
+        GT_COUNT_COLUMN("Calls", "calls"),   GT_TIME_COLUMN("Median", "median_ns"),
+        GT_TIME_COLUMN("Max", "max_ns"),     GT_COUNT_COLUMN("Errors", "errors"),
+        GT_NAME_COLUMN("Function", "name")};
+    static const struct gt_column ranges[] = {
+        GT_TIME_COLUMN("Total", "total_ns"),      GT_COUNT_COLUMN("Calls", "calls"),
+        GT_TIME_COLUMN("Median", "median_ns"),    GT_TIME_COLUMN("Max", "max_ns"),
+        GT_TIME_COLUMN("On device", "device_ns"), GT_COUNT_COLUMN("Operations", "operations"),
+        GT_NAME_COLUMN("Range", "name")};
+    static const struct gt_column nodes[] = {
+        GT_TIME_COLUMN("Total", "total_ns"), GT_COUNT_COLUMN("Calls", "calls"),
+        GT_TIME_COLUMN("Min", "min_ns"),     GT_TIME_COLUMN("Max", "max_ns"),
+        GT_WORDS_COLUMN("Node", "place"),    GT_WORDS_COLUMN("Captured in", "captured_in"),
+        GT_NAME_COLUMN("Work", "name")};
+    static const struct gt_column collectives[] = {
+        GT_TIME_COLUMN("On device", "device_ns"), GT_TIME_COLUMN("In calls", "total_ns"),
+        GT_COUNT_COLUMN("Calls", "calls"),        GT_COUNT_COLUMN("Ranks", "ranks"),
+        GT_BYTES_COLUMN("Bytes", "bytes"),        {"Rate", "bytes", GT_CELL_RATE, "device_ns"},
+        GT_NAME_COLUMN("Collective", "name")};
+    static const struct gt_column ranks[] = {
+        GT_TIME_COLUMN("Others waited", "total_ns"), GT_COUNT_COLUMN("Times last", "times_last"),
+        GT_COUNT_COLUMN("Beyond clock error", "times_beyond_clock_error"),
+        GT_TIME_COLUMN("Mean lag", "mean_lag_ns"), GT_NAME_COLUMN("Rank", "label")};
+    static const struct gt_column memory[] = {GT_BYTES_COLUMN("Peak", "peak_bytes"),
+                                              GT_TIME_COLUMN("At", "peak_at_ns"),
+                                              GT_COUNT_COLUMN("Allocations", "allocations"),
+                                              GT_BYTES_COLUMN("Not freed", "unfreed_bytes"),
+                                              GT_WORDS_COLUMN("Over time", "chart"),
+                                              GT_NAME_COLUMN("Where", "name")};
+    gt_print_table(page, "Copies", gt_get(report, "copies"), copies);
+    gt_print_table(page, "API calls", gt_get(report, "api"), calls);
+    print_with(page, "Ranges", gt_get(report, "ranges"), ranges, put_range_cells);
+    print_with(page, "Graph nodes", gt_get(report, "graph_nodes"), nodes, put_node_cells);
+    gt_print_table(page, "Collectives", gt_get(report, "collectives"), collectives);
+    print_with(page, "Ranks that reach collectives last", gt_get(report, "late_ranks"), ranks,
+               put_rank_cells);
+    print_with(page, "Memory", gt_get(report, "memory"), memory, put_memory_cells);
+}
+
+void gt_print_report(const struct gt_page *page, const json_object *report)
+{
+    print_opening(page->out, report);
+    print_findings(page->out, report);
+    print_processes(page, gt_get(report, "processes"));
+    print_devices(page, report);
+    print_steps(page, gt_get(report, "steps"));
+    print_kernels(page, gt_get(report, "kernels"));
+    print_other_tables(page, report);
+    if (gt_get_number(report, "tracer_estimate_ns"))
+        fprintf(page->out, "\nTracing may have added about %s of host time, over all threads.\n",
+                time_of(report, "tracer_estimate_ns").text);
+    if (gt_get_number(report, "shifted_times"))
+        fprintf(
+            page->out,
+            "%s moved, to start after the launch and after earlier work of the stream.\n",
+            gt_counted(gt_get_number(report, "shifted_times"), "operation was", "operations were")
+                .text);
+}

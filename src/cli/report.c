@@ -1,0 +1,87 @@
+#include "analyze/report.h"
+#include "cli/cli.h"
+
+#include <errno.h>
+
+enum { JSON, TOP, FULL_NAMES, STEP, FROM, TO, LAST };
+enum { DEFAULT_ROWS = 10 };
+
+static const struct gt_option options[] = {
+    [JSON] = {"json", 0, NULL, "print everything as JSON"},
+    [TOP] = {"top", 'n', "N", "show N rows of each table, or all for 0 (default 10)"},
+    [FULL_NAMES] = {"full-names", 0, NULL, "do not shorten names"},
+    [STEP] = {"step", 0, "NAME",
+              "the range that marks a step (default: step, else graph launches)"},
+    [FROM] = {"from", 0, "T", "leave out what ended before T, counted from the trace's start"},
+    [TO] = {"to", 0, "T", "leave out what began after T"},
+    [LAST] = {"last", 0, "T", "cover only the last T of the trace"},
+};
+
+static bool parse_rows(const char *text, size_t *rows)
+{
+    char *end;
+    errno = 0;
+    unsigned long long count = strtoull(text, &end, 10);
+    *rows = count ? count : SIZE_MAX;
+    return *text >= '0' && *text <= '9' && !*end && !errno;
+}
+
+static int print_report(struct gt_trace *trace, const char *const *values, const uint64_t *times,
+                        const struct gt_page *page)
+{
+    const struct gt_trace_status *status = gt_trace_status(trace);
+    uint64_t length = status->end - GT_MIN(status->begin, status->end);
+    if (times[FROM] > length)
+        return gt_failure("--from %s is past the end of the trace, which lasts %s", values[FROM],
+                          gt_time_text(length).text);
+    struct gt_analysis_options choice = {.step = values[STEP]};
+    if (values[FROM] || values[LAST])
+        choice.from =
+            status->begin + (values[FROM] ? times[FROM] : length - GT_MIN(length, times[LAST]));
+    if (values[TO] && times[TO] < length)
+        choice.to = status->begin + times[TO];
+    json_object *report = gt_report(trace, choice);
+    if (values[JSON])
+        gt_print_json(page->out, report);
+    else
+        gt_print_report(page, report);
+    json_object_put(report);
+    return fflush(page->out) || ferror(page->out) ? gt_failure("cannot write the report: %m") : 0;
+}
+
+static int run(const char *const *values, char **operands, size_t operand_count)
+{
+    struct gt_page page = {
+        .out = stdout, .most_rows = DEFAULT_ROWS, .full_names = values[FULL_NAMES]};
+    uint64_t times[GT_COUNT(options)] = {0};
+    for (size_t i = FROM; i <= LAST; i++)
+        if (values[i] && !gt_parse_time(options[i].name, values[i], &times[i]))
+            return GT_EXIT_USAGE;
+    if (values[LAST] && (values[FROM] || values[TO]))
+        return gt_usage_error("--last cannot be combined with --from or --to");
+    if (values[TO] && times[TO] <= times[FROM])
+        return gt_usage_error("--to must be later than --from, and than 0");
+    if (values[TOP] && !parse_rows(values[TOP], &page.most_rows))
+        return gt_usage_error("--top takes a number of rows, or 0 for all, not \"%s\"",
+                              values[TOP]);
+    if (!operand_count)
+        return gt_usage_error("report needs a trace, or a folder of traces");
+
+    struct gt_error error;
+    struct gt_trace *trace = gt_trace_open((const char *const *)operands, operand_count, &error);
+    if (!trace)
+        return gt_failure("%s", error.text);
+    int status = print_report(trace, values, times, &page);
+    gt_trace_close(trace);
+    return status;
+}
+
+const struct gt_command gt_report_command = {
+    .name = "report",
+    .operands = "TRACE...",
+    .summary = "Say where the time went",
+    .example = "gputap report run.gputap",
+    .options = options,
+    .option_count = GT_COUNT(options),
+    .run = run,
+};
