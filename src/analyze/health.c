@@ -178,6 +178,7 @@ void gt_put_health(json_object *report, struct gt_trace *trace)
     put_missing_ranks(report, warnings, trace);
     gt_put(report, "capture_switches", messages.switches);
     gt_put_number(report, "files", status->files);
+    gt_put_number(report, "trimmed_files", status->trimmed_files);
     gt_put_number(report, "duration_ns", since_begin(trace, status->end));
     gt_put_known(report, "clock_error_ns", status->clock_error, status->clock_error != UINT64_MAX);
 }

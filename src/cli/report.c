@@ -1,30 +1,19 @@
 #include "analyze/report.h"
 #include "cli/cli.h"
-
-#include <errno.h>
+#include "cli/page.h"
 
 enum { JSON, TOP, FULL_NAMES, STEP, FROM, TO, LAST };
-enum { DEFAULT_ROWS = 10 };
 
 static const struct gt_option options[] = {
-    [JSON] = {"json", 0, NULL, "print everything as JSON"},
-    [TOP] = {"top", 'n', "N", "show N rows of each table, or all for 0 (default 10)"},
-    [FULL_NAMES] = {"full-names", 0, NULL, "do not shorten names"},
+    [JSON] = GT_JSON_OPTION,
+    [TOP] = GT_TOP_OPTION,
+    [FULL_NAMES] = GT_FULL_NAMES_OPTION,
     [STEP] = {"step", 0, "NAME",
               "the range that marks a step (default: step, else graph launches)"},
     [FROM] = {"from", 0, "T", "leave out what ended before T, counted from the trace's start"},
     [TO] = {"to", 0, "T", "leave out what began after T"},
     [LAST] = {"last", 0, "T", "cover only the last T of the trace"},
 };
-
-static bool parse_rows(const char *text, size_t *rows)
-{
-    char *end;
-    errno = 0;
-    unsigned long long count = strtoull(text, &end, 10);
-    *rows = count ? count : SIZE_MAX;
-    return *text >= '0' && *text <= '9' && !*end && !errno;
-}
 
 static int print_report(struct gt_trace *trace, const char *const *values, const uint64_t *times,
                         const struct gt_page *page)
@@ -41,18 +30,16 @@ static int print_report(struct gt_trace *trace, const char *const *values, const
     if (values[TO] && times[TO] < length)
         choice.to = status->begin + times[TO];
     json_object *report = gt_report(trace, choice);
-    if (values[JSON])
-        gt_print_json(page->out, report);
-    else
-        gt_print_report(page, report);
+    bool written = gt_print_document(page, report, values[JSON] ? NULL : gt_print_report);
     json_object_put(report);
-    return fflush(page->out) || ferror(page->out) ? gt_failure("cannot write the report: %m") : 0;
+    return written ? 0 : GT_EXIT_FAILURE;
 }
 
 static int run(const char *const *values, char **operands, size_t operand_count)
 {
-    struct gt_page page = {
-        .out = stdout, .most_rows = DEFAULT_ROWS, .full_names = values[FULL_NAMES]};
+    struct gt_page page;
+    if (!gt_parse_page(values[TOP], values[FULL_NAMES], &page))
+        return GT_EXIT_USAGE;
     uint64_t times[GT_COUNT(options)] = {0};
     for (size_t i = FROM; i <= LAST; i++)
         if (values[i] && !gt_parse_time(options[i].name, values[i], &times[i]))
@@ -61,9 +48,6 @@ static int run(const char *const *values, char **operands, size_t operand_count)
         return gt_usage_error("--last cannot be combined with --from or --to");
     if (values[TO] && times[TO] <= times[FROM])
         return gt_usage_error("--to must be later than --from, and than 0");
-    if (values[TOP] && !parse_rows(values[TOP], &page.most_rows))
-        return gt_usage_error("--top takes a number of rows, or 0 for all, not \"%s\"",
-                              values[TOP]);
     if (!operand_count)
         return gt_usage_error("report needs a trace, or a folder of traces");
 

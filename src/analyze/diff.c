@@ -1,0 +1,351 @@
+#include "analyze/diff.h"
+
+#include "analyze/table.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A change is noise if it is within this many standard errors. */
+static const double ERRORS = 4;
+/* A row also has to move its section's total, or the run's length, by this share. */
+static const double LEAST_EFFECT = 0.002;
+enum { NAME_WIDTH = 60 };
+
+static const struct section {
+    const char *name, *title, *list, *key;
+    bool on_host;
+    /* Whole runs drift by about this share, however many calls they average over. */
+    double drift;
+} SECTIONS[] = {
+    {"kernels", "Kernels", "kernels", "total_ns", false, 0.02},
+    {"copies", "Copies", "copies", "total_ns", false, 0.05},
+    {"ranges_on_device", "Ranges, device time", "ranges", "device_ns", false, 0.02},
+    {"ranges", "Ranges, host time", "ranges", "total_ns", true, 0.05},
+    {"api", "API calls", "api", "total_ns", true, 0.25},
+    {"idle_causes", "Idle time", "idle_causes", "total_ns", true, 0.25},
+};
+
+/* One row or total in both runs. */
+struct pair {
+    const json_object *rows[2];
+    double ns[2], variance;
+};
+
+struct comparison {
+    const json_object *reports[2];
+    const regex_t *only;
+    const struct section *section;
+    double least_ns;
+};
+
+static double variance_of_total(const json_object *row)
+{
+    double deviation = (double)gt_get_number(row, "stddev_ns");
+    return (double)gt_get_number(row, "calls") * deviation * deviation;
+}
+
+/* That a kernel's launch shapes differ in their times is no noise. */
+static double variance_of(const json_object *row)
+{
+    const json_object *shapes = gt_get(row, "shapes");
+    if (gt_sum(shapes, "calls") < gt_get_number(row, "calls"))
+        return variance_of_total(row);
+    double variance = 0;
+    for (size_t i = 0; i < gt_length(shapes); i++)
+        variance += variance_of_total(gt_item(shapes, i));
+    return variance;
+}
+
+/* A range's device time is taken to vary as the run's kernels do. */
+static double kernel_variance_per_ns(const json_object *report)
+{
+    const json_object *kernels = gt_get(report, "kernels");
+    double variance = 0;
+    for (size_t i = 0; i < gt_length(kernels); i++)
+        variance += variance_of(gt_item(kernels, i));
+    return variance / fmax((double)gt_sum(kernels, "total_ns"), 1);
+}
+
+static const char *change_of(const struct pair *pair, bool significant)
+{
+    if (!pair->rows[0] != !pair->rows[1])
+        return pair->rows[0] ? "vanished" : "new";
+    return !significant ? "same" : pair->ns[1] > pair->ns[0] ? "slower" : "faster";
+}
+
+static void put_pair(json_object *object, const struct comparison *comparison,
+                     const struct pair *pair)
+{
+    double noise = fmax(ERRORS * sqrt(pair->variance),
+                        comparison->section->drift * fmin(pair->ns[0], pair->ns[1]));
+    double change = pair->ns[1] - pair->ns[0];
+    bool one_sided = !pair->rows[0] != !pair->rows[1];
+    bool significant = (one_sided || fabs(change) > noise) && fabs(change) > comparison->least_ns;
+    gt_put_rounded(object, "before_ns", pair->ns[0]);
+    gt_put_rounded(object, "after_ns", pair->ns[1]);
+    gt_put_signed(object, "change_ns",
+                  gt_get_signed(object, "after_ns") - gt_get_signed(object, "before_ns"));
+    gt_put_rounded(object, "noise_ns", one_sided ? 0 : noise);
+    gt_put_flag(object, "significant", significant);
+    gt_put_text(object, "change", change_of(pair, significant));
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const json_object *a = *(json_object *const *)left, *b = *(json_object *const *)right;
+    int64_t a_ns = llabs(gt_get_signed(a, "change_ns")),
+            b_ns = llabs(gt_get_signed(b, "change_ns"));
+    if (a_ns != b_ns)
+        return a_ns > b_ns ? -1 : 1;
+    return strcmp(gt_get_text(a, "name"), gt_get_text(b, "name"));
+}
+
+typedef GT_ARRAY(struct pair) pair_list;
+
+static void pair_rows(const struct comparison *comparison, int side, struct gt_table *names,
+                      pair_list *pairs)
+{
+    const struct section *section = comparison->section;
+    const json_object *list = gt_get(comparison->reports[side], section->list);
+    bool is_own_time = !strcmp(section->key, "total_ns");
+    double variance_per_ns = is_own_time ? 0 : kernel_variance_per_ns(comparison->reports[side]);
+    for (size_t i = 0; i < gt_length(list); i++) {
+        const json_object *row = gt_item(list, i);
+        const char *name = gt_get_text(row, "name");
+        if (comparison->only && regexec(comparison->only, name, 0, NULL, 0))
+            continue;
+        char *key = gt_format("%s\n%s", gt_get_text(row, "domain"), name);
+        size_t index = gt_table_line(names, 0, key, strlen(key))->index;
+        free(key);
+        if (index == pairs->count)
+            *GT_PUSH(pairs) = (struct pair){0};
+        struct pair *pair = &pairs->items[index];
+        double ns = (double)gt_get_number(row, section->key);
+        pair->rows[side] = row;
+        pair->ns[side] += ns;
+        pair->variance += is_own_time ? variance_of(row) : variance_per_ns * ns;
+    }
+}
+
+static json_object *compare_section(struct comparison *comparison)
+{
+    struct gt_table names = {0};
+    pair_list pairs = {0};
+    struct pair total = {0};
+    for (int side = 0; side < 2; side++)
+        pair_rows(comparison, side, &names, &pairs);
+    size_t common = 0;
+    for (size_t i = 0; i < pairs.count; i++) {
+        total.ns[0] += pairs.items[i].ns[0];
+        total.ns[1] += pairs.items[i].ns[1];
+        total.variance += pairs.items[i].variance;
+        common += pairs.items[i].rows[0] && pairs.items[i].rows[1];
+    }
+    comparison->least_ns =
+        LEAST_EFFECT * (comparison->section->on_host
+                            ? (double)gt_get_number(comparison->reports[0], "duration_ns")
+                            : total.ns[0]);
+    json_object *section = gt_new_object();
+    put_pair(section, comparison, &total);
+    gt_put_number(section, "in_common", common);
+    json_object *rows = gt_put(section, "rows", gt_new_list());
+    for (size_t i = 0; i < pairs.count; i++) {
+        const struct pair *pair = &pairs.items[i];
+        json_object *row = gt_add(rows, gt_new_object());
+        gt_put(row, "name", json_object_get(gt_get(pair->rows[!pair->rows[0]], "name")));
+        gt_put(row, "before_calls", json_object_get(gt_get(pair->rows[0], "calls")));
+        gt_put(row, "after_calls", json_object_get(gt_get(pair->rows[1], "calls")));
+        put_pair(row, comparison, pair);
+    }
+    json_object_array_sort(rows, compare_changes);
+    gt_table_free(&names);
+    free(pairs.items);
+    return section;
+}
+
+static uint64_t failed_processes(const json_object *report)
+{
+    const json_object *processes = gt_get(report, "processes");
+    uint64_t count = 0;
+    for (size_t i = 0; i < gt_length(processes); i++)
+        count += gt_get_number(gt_item(processes, i), "exit_status") != 0;
+    return count;
+}
+
+/* Each is a reason why the run after may look faster than it is. */
+static void put_doubts(json_object *diff, const json_object *const reports[2])
+{
+    static const char *const names[] = {"the run before", "the run after"};
+    json_object *doubts = gt_put(diff, "doubts", gt_new_list());
+    for (int side = 0; side < 2; side++) {
+        const json_object *report = reports[side];
+        const char *problem = json_object_get_string(gt_item(gt_get(report, "problems"), 0));
+        if (!gt_get_number(report, "complete"))
+            gt_add(doubts, gt_json_format("%s is incomplete: %s", names[side],
+                                          problem ? problem : "see its report"));
+        if (gt_get_number(report, "bad_times"))
+            gt_add(doubts, gt_json_format("%s has operations with impossible times", names[side]));
+        if (gt_get_number(report, "trimmed_files"))
+            gt_add(doubts, gt_json_format("only the last part of %s was kept", names[side]));
+    }
+    const json_object *before = reports[0], *after = reports[1];
+    if (gt_length(gt_get(after, "processes")) < gt_length(gt_get(before, "processes")) ||
+        gt_get_number(after, "missing_ranks") != gt_get_number(before, "missing_ranks"))
+        gt_add(doubts, gt_json_format("the runs do not have the same processes or ranks"));
+    if (failed_processes(after) > failed_processes(before))
+        gt_add(doubts, gt_json_format("a process of the run after exited with an error"));
+    if (gt_length(gt_get(after, "capture_switches")) !=
+        gt_length(gt_get(before, "capture_switches")))
+        gt_add(doubts,
+               gt_json_format("capture was started and stopped differently in the two runs"));
+}
+
+json_object *gt_diff(const json_object *before, const json_object *after, const regex_t *only)
+{
+    struct comparison comparison = {.reports = {before, after}, .only = only};
+    json_object *diff = gt_new_object();
+    for (int side = 0; side < 2; side++) {
+        static const char *const keys[] = {"contents", "complete", "lost", "duration_ns"};
+        json_object *run = gt_put(diff, side ? "after" : "before", gt_new_object());
+        for (size_t i = 0; i < GT_COUNT(keys); i++)
+            gt_put(run, keys[i], json_object_get(gt_get(comparison.reports[side], keys[i])));
+    }
+    put_doubts(diff, comparison.reports);
+    for (size_t i = 0; i < GT_COUNT(SECTIONS); i++) {
+        comparison.section = &SECTIONS[i];
+        gt_put(diff, SECTIONS[i].name, compare_section(&comparison));
+    }
+    return diff;
+}
+
+bool gt_is_diff_section(const char *name)
+{
+    for (size_t i = 0; i < GT_COUNT(SECTIONS); i++)
+        if (!strcmp(name, SECTIONS[i].name))
+            return true;
+    return false;
+}
+
+static double relative(const json_object *pair, const char *key)
+{
+    return (double)gt_get_signed(pair, key) / fmax((double)gt_get_number(pair, "before_ns"), 1);
+}
+
+static json_object *explain_failure(const json_object *section, const char *name, double share)
+{
+    const json_object *rows = gt_get(section, "rows"), *cause = NULL;
+    for (size_t i = 0; i < gt_length(rows) && !cause; i++)
+        if (gt_get_signed(gt_item(rows, i), "change_ns") > 0)
+            cause = gt_item(rows, i);
+    char *culprit = gt_short_name(gt_get_text(cause, "name"), NAME_WIDTH);
+    json_object *reason = gt_json_format(
+        "%s: %+.1f%%, above the limit of %g%%; the greatest cause is %s, with %s more", name,
+        100 * relative(section, "change_ns"), 100 * share, culprit,
+        gt_time_text(gt_get_number(cause, "change_ns")).text);
+    free(culprit);
+    return reason;
+}
+
+static enum gt_verdict decide(const json_object *diff, const char *name, double share,
+                              json_object **reason)
+{
+    const json_object *section = gt_get(diff, name);
+    double change = relative(section, "change_ns");
+    if (gt_length(gt_get(diff, "doubts")))
+        *reason = json_object_get(gt_item(gt_get(diff, "doubts"), 0));
+    else if (!gt_get_number(section, "before_ns") || !gt_get_number(section, "after_ns"))
+        *reason = gt_json_format("the run %s has no time in %s to compare",
+                                 gt_get_number(section, "before_ns") ? "after" : "before", name);
+    else if (!gt_get_number(section, "in_common"))
+        *reason = gt_json_format("the runs have no %s in common", name);
+    if (*reason)
+        return GT_UNDECIDED;
+    if (change > share &&
+        gt_get_signed(section, "change_ns") > gt_get_signed(section, "noise_ns")) {
+        *reason = explain_failure(section, name, share);
+        return GT_FAILED;
+    }
+    *reason =
+        change > share
+            ? gt_json_format("%s: %+.1f%%, within the noise of %.1f%%; longer runs would tell more",
+                             name, 100 * change, 100 * relative(section, "noise_ns"))
+            : gt_json_format("%s: %+.1f%%, within the limit of %g%%", name, 100 * change,
+                             100 * share);
+    return GT_PASSED;
+}
+
+enum gt_verdict gt_gate(json_object *diff, const char *section, double share)
+{
+    static const char *const names[] = {
+        [GT_PASSED] = "passed", [GT_FAILED] = "failed", [GT_UNDECIDED] = "undecided"};
+    json_object *reason = NULL, *gate = gt_put(diff, "gate", gt_new_object());
+    enum gt_verdict verdict = decide(diff, section, share, &reason);
+    gt_put_text(gate, "verdict", names[verdict]);
+    gt_put(gate, "reason", reason);
+    return verdict;
+}
+
+static json_object *text_row(const json_object *pair, const char *name)
+{
+    static const char *const keys[] = {"change_ns", "before_ns", "after_ns", "noise_ns"};
+    json_object *row = gt_new_object();
+    for (size_t i = 0; i < GT_COUNT(keys); i++)
+        gt_put(row, keys[i], json_object_get(gt_get(pair, keys[i])));
+    gt_put_text(row, "name", name);
+    const char *change = gt_get_text(pair, "change");
+    bool has_ratio = gt_get_number(pair, "before_ns") && gt_get_number(pair, "after_ns");
+    gt_put(row, "verdict",
+           has_ratio ? gt_json_format("%+.1f%% %s", 100 * relative(pair, "change_ns"),
+                                      gt_get_number(pair, "significant") ? change : "noise")
+                     : gt_json_format("%s", change));
+    uint64_t before = gt_get_number(pair, "before_calls"),
+             after = gt_get_number(pair, "after_calls");
+    if (before != after)
+        gt_put(row, "calls",
+               gt_json_format("%s to %s", gt_count_text(before).text, gt_count_text(after).text));
+    return row;
+}
+
+void gt_print_diff(const struct gt_page *page, const json_object *diff)
+{
+    static const struct gt_column columns[] = {{"Change", "change_ns", GT_CELL_TIME_CHANGE, NULL},
+                                               GT_WORDS_COLUMN("", "verdict"),
+                                               GT_TIME_COLUMN("Before", "before_ns"),
+                                               GT_TIME_COLUMN("After", "after_ns"),
+                                               GT_TIME_COLUMN("Noise", "noise_ns"),
+                                               GT_WORDS_COLUMN("Calls", "calls"),
+                                               GT_NAME_COLUMN("Name", "name")};
+    gt_print_paragraph(page->out, "Before: ", "%s",
+                       gt_get_text(gt_get(diff, "before"), "contents"));
+    gt_print_paragraph(page->out, "After:  ", "%s", gt_get_text(gt_get(diff, "after"), "contents"));
+    for (size_t i = 0; i < gt_length(gt_get(diff, "doubts")); i++)
+        gt_print_paragraph(page->out, "warning: ", "%s",
+                           json_object_get_string(gt_item(gt_get(diff, "doubts"), i)));
+    const json_object *kernels = gt_get(diff, "kernels");
+    if (gt_length(gt_get(kernels, "rows")) && !gt_get_number(kernels, "in_common"))
+        gt_print_paragraph(page->out, "warning: ", "the runs have no kernels in common");
+
+    json_object *totals = gt_new_list();
+    for (size_t s = 0; s < GT_COUNT(SECTIONS); s++) {
+        const json_object *section = gt_get(diff, SECTIONS[s].name);
+        if (gt_get_number(section, "before_ns") || gt_get_number(section, "after_ns"))
+            gt_add(totals, text_row(section, SECTIONS[s].title));
+    }
+    struct gt_page whole_page = {.out = page->out, .most_rows = SIZE_MAX};
+    gt_print_table(&whole_page, "Totals", totals, columns);
+    json_object_put(totals);
+
+    size_t changes = 0;
+    for (size_t s = 0; s < GT_COUNT(SECTIONS); s++) {
+        const json_object *pairs = gt_get(gt_get(diff, SECTIONS[s].name), "rows");
+        json_object *rows = gt_new_list();
+        for (size_t i = 0; i < gt_length(pairs); i++)
+            if (gt_get_number(gt_item(pairs, i), "significant"))
+                gt_add(rows, text_row(gt_item(pairs, i), gt_get_text(gt_item(pairs, i), "name")));
+        changes += gt_length(rows);
+        gt_print_table(page, SECTIONS[s].title, rows, columns);
+        json_object_put(rows);
+    }
+    if (!changes)
+        fputs("\nNothing changed by more than its noise.\n", page->out);
+}
