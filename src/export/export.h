@@ -49,7 +49,7 @@ struct gt_summary_options {
 struct gt_export_options {
     uint64_t from, to; /* events that touch this span of the timeline; a to of 0 means no end */
     /* By index; NULL for all. Several share one output, except that each has CSV files of its own,
-     * with its rank or host and its pid after the prefix. */
+     * with its rank or else its host, and its pid, after the prefix. */
     const bool *processes;
     uint64_t omitted_domains; /* GT_BIT of each gt_domain */
     uint64_t omitted_apis;    /* GT_BIT of each gt_api, for calls */

@@ -1,0 +1,304 @@
+/* rocprofv3's JSON. The records come first, since the other parts list what the records use. */
+#include "export/objects.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { DISPATCH_INFO_SIZE = 72 };
+
+struct json {
+    struct gt_job *job;
+    struct gt_output out;
+    bool has_items; /* the array being written */
+    struct gt_map renaming_scopes;
+};
+
+static void begin_array(struct json *json, const char *before, const char *key)
+{
+    gt_print(&json->out, "%s\"%s\":[", before, key);
+    json->has_items = false;
+}
+
+static inline char *begin_item(struct json *json)
+{
+    char *at = gt_room(&json->out, 0);
+    at = json->has_items ? gt_put(at, ",\n") : gt_put(at, "\n");
+    json->has_items = true;
+    return json->out.at = at;
+}
+
+static void end_array(struct json *json)
+{
+    gt_write_text(&json->out, "]");
+}
+
+static inline char *put_head(char *at, const struct gt_event *event)
+{
+    const struct gt_record *record = event->record;
+    at = gt_put_number(at, "{\"size\":", gt_sdk_kinds[event->kind].record_size);
+    at = gt_put_number(at, ",\"kind\":", event->kind);
+    at = gt_put_number(at, ",\"operation\":", event->operation);
+    at = gt_put_number(at, ",\"thread_id\":", record->thread);
+    at = gt_put_number(at, ",\"correlation_id\":{\"internal\":", event->correlation);
+    at = gt_put_number(at,
+                       ",\"external\":", event->domain == GT_KERNEL_DOMAIN ? event->renamed_by : 0);
+    if (!(GT_WORK_DOMAINS & GT_BIT(event->domain)))
+        at = gt_put_number(at, ",\"ancestor\":", event->ancestor);
+    at = gt_put_number(at, "},\"start_timestamp\":", record->begin);
+    return gt_put_number(at, ",\"end_timestamp\":", record->end);
+}
+
+static inline char *put_stream(char *at, uint32_t stream)
+{
+    return gt_put(gt_put_number(at, ",\"stream_id\":{\"handle\":", stream), "}");
+}
+
+static char *put_kernel(char *at, const struct gt_event *event)
+{
+    const struct gt_kernel *kernel = event->kernel;
+    at = gt_put_number(at, ",\"dispatch_info\":{\"size\":", DISPATCH_INFO_SIZE);
+    at = gt_put_number(at, ",\"agent_id\":{\"handle\":", gt_agent_handle(event->agent));
+    at = gt_put_number(at, "},\"queue_id\":{\"handle\":", kernel->work.queue);
+    at = gt_put_number(at, "},\"kernel_id\":", event->kernel_id);
+    at = gt_put_number(at, ",\"dispatch_id\":", event->dispatch);
+    at = gt_put_number(at, ",\"private_segment_size\":", kernel->scratch_bytes);
+    at = gt_put_number(at, ",\"group_segment_size\":", kernel->shared_bytes);
+    at = gt_put_number(at, ",\"workgroup_size\":{\"x\":", kernel->block[0]);
+    at = gt_put_number(gt_put_number(at, ",\"y\":", kernel->block[1]), ",\"z\":", kernel->block[2]);
+    at = gt_put_number(at, "},\"grid_size\":{\"x\":", kernel->grid[0]);
+    at = gt_put_number(gt_put_number(at, ",\"y\":", kernel->grid[1]), ",\"z\":", kernel->grid[2]);
+    return put_stream(gt_put(at, "}}"), kernel->work.stream);
+}
+
+static char *put_copy(char *at, const struct gt_event *event)
+{
+    at = gt_put_number(at, ",\"dst_agent_id\":{\"handle\":", gt_agent_handle(event->target));
+    at = gt_put_number(at, "},\"src_agent_id\":{\"handle\":", gt_agent_handle(event->source));
+    return put_stream(gt_put_number(at, "},\"bytes\":", event->copy->bytes), event->work->stream);
+}
+
+static char *put_memory(char *at, const struct gt_event *event)
+{
+    const struct gt_agent *agent = gt_allocation_agent(event);
+    at = gt_put_number(at, ",\"agent_id\":{\"handle\":", agent ? gt_agent_handle(agent) : 0);
+    at = gt_put_number(at, "},\"allocation_size\":", gt_allocation_size(event));
+    if (event->domain == GT_SCRATCH_DOMAIN)
+        return gt_put(gt_put_number(at, ",\"queue_id\":{\"handle\":", event->memory->queue),
+                      "},\"flags\":0");
+    return put_stream(gt_put_address(gt_put(at, ",\"address\":"), event->memory->address), 0);
+}
+
+/* rocprofv3 has these members for HIP's calls alone. Others get arguments if they have any. */
+static void write_call(struct json *json, const struct gt_event *event)
+{
+    struct gt_output *out = &json->out;
+    const struct gt_argument *arguments;
+    size_t count = gt_find_arguments(json->job, event, &arguments);
+    if (!count && event->domain != GT_RUNTIME_DOMAIN)
+        return;
+    gt_write_text(out, ",\"args\":[");
+    for (size_t i = 0; i < count; i++) {
+        gt_write_json_after(out, i ? ",{\"type\":" : "{\"type\":", arguments[i].type);
+        gt_write_json_after(out, ",\"name\":", arguments[i].name);
+        gt_write_json_after(out, ",\"value\":", arguments[i].value);
+        gt_write_text(out, "}");
+    }
+    char *at = gt_put_number(gt_room(out, 0),
+                             "],\"retval\":{\"uint64_t_retval\":", (uint32_t)event->record->result);
+    out->at = put_stream(gt_put(at, "}"), 0);
+}
+
+static void write_record(void *context, const struct gt_event *event)
+{
+    struct json *json = context;
+    struct gt_output *out = &json->out;
+    out->at = put_head(begin_item(json), event);
+    switch (event->domain) {
+    case GT_KERNEL_DOMAIN:
+        out->at = put_kernel(out->at, event);
+        if (event->renamed_by)
+            gt_map_entry(&json->renaming_scopes, event->renamed_by);
+        break;
+    case GT_COPY_DOMAIN: out->at = put_copy(out->at, event); break;
+    case GT_SCRATCH_DOMAIN:
+    case GT_ALLOCATION_DOMAIN: out->at = put_memory(out->at, event); break;
+    default: write_call(json, event);
+    }
+    struct gt_details details;
+    gt_find_details(json->job, event, &details);
+    gt_write_details(out, &details);
+    gt_write_text(out, "}");
+}
+
+static void write_records(struct json *json)
+{
+    gt_write_text(&json->out,
+                  "{\"callback_records\":{\"counter_collection\":[]},\"buffer_records\":");
+    for (int domain = 0; domain < GT_DOMAIN_COUNT; domain++) {
+        begin_array(json, domain ? ",\n" : "{", gt_domains[domain].category);
+        gt_walk(json->job, GT_BIT(domain), GT_WORK_DOMAINS & GT_BIT(domain) ? 0 : GT_WITH_ANCESTORS,
+                write_record, json);
+        end_array(json);
+    }
+    gt_write_text(&json->out,
+                  ",\n\"rocdecode_api\":[],\"rocjpeg_api\":[],\"pc_sample_host_trap\":[],"
+                  "\"pc_sample_stochastic\":[]}");
+}
+
+static void write_message(void *context, const struct gt_event *event)
+{
+    struct json *json = context;
+    json->out.at =
+        gt_put(gt_put_number(begin_item(json), "{\"key\":", event->correlation), ",\"value\":");
+    gt_write_json_name(&json->out, event->name);
+    gt_write_text(&json->out, "}");
+}
+
+static void write_kind(struct json *json, enum gt_sdk_kind kind)
+{
+    const struct gt_job *job = json->job;
+    size_t count = 0;
+    begin_item(json);
+    gt_print(&json->out, "{\"kind\":\"%s\",\"operations\":[", gt_sdk_kinds[kind].name);
+    for (const char *const *name = gt_sdk_kinds[kind].operations; *name; name++)
+        gt_write_json_after(&json->out, count++ ? "," : "", *name);
+    for (uint32_t function = 0; function <= gt_definition_count(job->trace, GT_FUNCTION);
+         function++)
+        if (job->operations[function].kind == kind)
+            gt_write_json_after(&json->out, count++ ? "," : "",
+                                gt_text(job->trace, GT_FUNCTION, function));
+    gt_write_text(&json->out, "]}");
+}
+
+static void write_strings(struct json *json)
+{
+    struct gt_output *out = &json->out;
+    begin_array(json, ",\n\"strings\":{\"callback_records\":[],", "buffer_records");
+    for (int kind = 0; kind < GT_SDK_KIND_COUNT; kind++)
+        write_kind(json, kind);
+    begin_array(json, "],\n", "marker_api");
+    gt_walk(json->job, GT_BIT(GT_MARKER_DOMAIN), GT_UNCOUNTED, write_message, json);
+    begin_array(json, "],\n\"correlation_id\":{", "external");
+    for (struct gt_map_entry *scope = NULL; (scope = gt_map_next(&json->renaming_scopes, scope));) {
+        out->at = gt_put_number(begin_item(json), "{\"key\":", scope->key);
+        gt_write_json_after(
+            out, ",\"value\":", gt_text(json->job->trace, GT_SCOPE, (uint32_t)scope->key));
+        gt_write_text(out, "}");
+    }
+    gt_map_free(&json->renaming_scopes);
+    gt_write_text(out, "]},\"counters\":{\"dimension_ids\":[]},\"pc_sample_instructions\":[],"
+                       "\"pc_sample_comments\":[],\"att_filenames\":[],"
+                       "\"code_object_snapshot_filenames\":[]}");
+}
+
+/* A whole number keeps its point, so that a reader sees one type. */
+static void write_real(struct gt_output *out, const char *key, double value)
+{
+    gt_print(out, value == floor(value) ? ",\"%s\":%.1f" : ",\"%s\":%.17g", key, value);
+}
+
+static void write_times(struct gt_output *out, const struct gt_sums *times)
+{
+    gt_print(out, "{\"count\":%" PRIu64 ",\"sum\":%" PRIu64 ",\"min\":%" PRIu64 ",\"max\":%" PRIu64,
+             times->calls, times->sum, times->min, times->max);
+    if (times->squares <= UINT64_MAX)
+        gt_print(out, ",\"sqr\":%" PRIu64, (uint64_t)times->squares);
+    else
+        write_real(out, "sqr", (double)times->squares);
+    write_real(out, "mean", gt_sums_mean(times));
+    write_real(out, "stddev", sqrt(gt_sums_variance(times)));
+    write_real(out, "variance", gt_sums_variance(times));
+}
+
+static void write_summary(struct json *json)
+{
+    struct gt_job *job = json->job;
+    struct gt_output *out = &json->out;
+    gt_rank_totals(job);
+    begin_array(json, ",\n", "summary");
+    for (int domain = 0; domain < GT_DOMAIN_COUNT; domain++) {
+        if (!job->ledger.domains[domain].calls)
+            continue;
+        begin_item(json);
+        gt_print(out, "{\"domain\":\"%s\",\"stats\":", gt_domains[domain].column);
+        write_times(out, &job->ledger.domains[domain]);
+        begin_array(json, ",", "operations");
+        for (const struct gt_total *total = NULL;
+             (total = gt_next_total(job, GT_BIT(domain), total));) {
+            out->at = gt_put(begin_item(json), "{\"key\":");
+            gt_write_json(out, total->name, total->size);
+            gt_write_text(out, ",\"value\":");
+            write_times(out, &total->times);
+            gt_write_text(out, "}}");
+        }
+        gt_write_text(out, "]}}");
+    }
+    end_array(json);
+    gt_clear_totals(job);
+}
+
+static void write_definitions(struct json *json)
+{
+    const struct gt_subject *subject = &json->job->subject;
+    begin_array(json, ",\n", "agents");
+    for (size_t i = 0; i < subject->agents.list.count; i++) {
+        begin_item(json);
+        gt_write_agent(&json->out, &subject->agents.list.items[i]);
+    }
+    begin_array(json, "],\n", "kernel_symbols");
+    for (uint32_t id = 0; id <= subject->symbols.count; id++) {
+        begin_item(json);
+        gt_write_symbol(&json->out, json->job, id);
+    }
+    gt_write_text(&json->out,
+                  "],\n\"counters\":[],\"host_functions\":[],\"code_objects\":[{\"size\":0,"
+                  "\"code_object_id\":0,\"agent_id\":{\"handle\":0},\"uri\":\"\",\"load_base\":0,"
+                  "\"load_size\":0,\"load_delta\":0,\"storage_type\":0}]");
+}
+
+static void write_metadata(struct json *json)
+{
+    struct gt_job *job = json->job;
+    struct gt_output *out = &json->out;
+    const struct gt_subject *subject = &job->subject;
+    const char *end = subject->command + subject->process->record.size;
+    gt_print(out,
+             ",\n\"metadata\":{\"node\":{\"id\":0,\"hash\":0,\"machine_id\":\"%032" PRIx64 "\","
+             "\"system_name\":\"Linux\",\"release\":\"\",\"version\":\"\",\"hardware_name\":\"\","
+             "\"domain_name\":\"\"",
+             gt_host_hash(job));
+    gt_write_json_after(out, ",\"hostname\":", subject->host);
+    gt_print(out, "},\"pid\":%u,\"init_time\":%" PRIu64 ",\"fini_time\":%" PRIu64 ",\"command\":[",
+             subject->process->pid, subject->process->record.begin, gt_subject_end(job));
+    for (const char *word = subject->command; word < end; word += strlen(word) + 1)
+        gt_write_json_after(out, word > subject->command ? "," : "", word);
+    gt_print(out, "],\"config\":{\"json_output\":true,\"kernel_rename\":%s,\"group_by_queue\":%s}",
+             job->options->rename_kernels ? "true" : "false",
+             job->options->group_by_queue ? "true" : "false");
+    if (subject->process->rank >= 0)
+        gt_print(out, ",\"rank\":%d", subject->process->rank);
+    gt_write_text(out, ",\"gputap\":");
+    gt_write_completeness(out, job);
+    gt_write_text(out, "}");
+}
+
+static void write_json(struct gt_job *job)
+{
+    struct json json = {.job = job};
+    job->keeps_totals = !job->options->without_stats;
+    gt_output_open(&json.out, job, job->name);
+    gt_write_text(&json.out, "{\"rocprofiler-sdk-tool\":[");
+    while (gt_next_process(job)) {
+        gt_write_text(&json.out, job->processes_begun > 1 ? ",\n" : "\n");
+        write_records(&json);
+        write_strings(&json);
+        write_definitions(&json);
+        write_summary(&json);
+        write_metadata(&json);
+        gt_write_text(&json.out, "}");
+    }
+    gt_write_text(&json.out, "]}\n");
+    gt_output_close(&json.out);
+}
+
+const struct gt_exporter gt_json_exporter = {.destination = GT_TO_STREAM, .write = write_json};

@@ -1,0 +1,28 @@
+/* The pieces of JSON that more than one format has. */
+#ifndef GT_EXPORT_OBJECTS_H
+#define GT_EXPORT_OBJECTS_H
+
+#include "export/events.h"
+#include "export/output.h"
+
+void gt_write_agent(struct gt_output *out, const struct gt_agent *agent);
+/* Kernel id 0 is an empty entry. */
+void gt_write_symbol(struct gt_output *out, struct gt_job *job, uint32_t kernel_id);
+/* An object that says whether the trace is complete. */
+void gt_write_completeness(struct gt_output *out, struct gt_job *job);
+/* Members of an object, each after a comma. */
+void gt_write_details(struct gt_output *out, const struct gt_details *details);
+
+static inline void gt_write_json_name(struct gt_output *out, struct gt_name *name)
+{
+    if (!name->quoted)
+        gt_quote_name(name, gt_write_json);
+    gt_write(out, name->quoted, name->quoted_size);
+}
+
+/* When the subject was last seen. */
+uint64_t gt_subject_end(const struct gt_job *job);
+/* Stands for the machine's id, which a trace does not hold. */
+uint64_t gt_host_hash(const struct gt_job *job);
+
+#endif

@@ -1,0 +1,166 @@
+#include "export/output.h"
+
+#include "support/text.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+enum { BUFFER_SIZE = 256 << 10, LONGEST_ESCAPE = sizeof "\\u0000" - 1 };
+static const char HEX_DIGITS[] = "0123456789abcdef";
+
+static void open_descriptor(struct gt_output *out, struct gt_job *job, int descriptor)
+{
+    if (descriptor < 0)
+        gt_job_fail(job, "cannot write %s: %m", job->path);
+    *out = (struct gt_output){.job = job, .descriptor = descriptor};
+    out->start = out->at = gt_allocated(malloc(BUFFER_SIZE));
+    out->limit = out->start + BUFFER_SIZE;
+}
+
+void gt_output_open_path(struct gt_output *out, struct gt_job *job, const char *path)
+{
+    open_descriptor(out, job, path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666) : -1);
+}
+
+void gt_output_open(struct gt_output *out, struct gt_job *job, const char *name)
+{
+    if (name) {
+        char *path = gt_job_path(job, name);
+        gt_output_open_path(out, job, path);
+        free(path);
+    } else if (gt_standard_stream(job->path) >= 0) {
+        open_descriptor(out, job, dup(gt_standard_stream(job->path)));
+    } else {
+        gt_output_open_path(out, job, job->path);
+    }
+}
+
+static void flush(struct gt_output *out)
+{
+    for (const char *from = out->start; from < out->at && gt_job_goes_on(out->job);) {
+        ssize_t written = write(out->descriptor, from, out->at - from);
+        if (written < 0 && errno != EINTR)
+            gt_job_fail(out->job, "cannot write %s: %m", out->job->path);
+        from += GT_MAX(written, 0);
+    }
+    out->at = out->start;
+}
+
+void gt_make_room(struct gt_output *out, size_t size)
+{
+    if (out->job)
+        flush(out);
+    size_t used = (uintptr_t)out->at - (uintptr_t)out->start;
+    size_t capacity = (uintptr_t)out->limit - (uintptr_t)out->start;
+    if (used + size > capacity)
+        out->start = gt_grow(out->start, &capacity, used + size, 1);
+    out->at = out->start + used;
+    out->limit = out->start + capacity;
+}
+
+void gt_output_close(struct gt_output *out)
+{
+    if (out->job) {
+        flush(out);
+        if (out->descriptor >= 0 && close(out->descriptor))
+            gt_job_fail(out->job, "cannot write %s: %m", out->job->path);
+    }
+    free(out->start);
+    *out = (struct gt_output){0};
+}
+
+void gt_print(struct gt_output *out, const char *format, ...)
+{
+    for (size_t extra = 0;;) {
+        va_list arguments;
+        va_start(arguments, format);
+        int size = vsnprintf(gt_room(out, extra), GT_ROW_ROOM + extra, format, arguments);
+        va_end(arguments);
+        if ((size_t)GT_MAX(size, 0) < GT_ROW_ROOM + extra) {
+            out->at += GT_MAX(size, 0);
+            return;
+        }
+        extra = (size_t)size;
+    }
+}
+
+static void write_valid_json(struct gt_output *out, const char *text, size_t size)
+{
+    char *at = gt_room(out, size * LONGEST_ESCAPE);
+    *at++ = '"';
+    for (size_t i = 0; i < size; i++) {
+        uint8_t c = (uint8_t)text[i];
+        if (c < ' ') {
+            at = gt_put(at, "\\u00");
+            *at++ = HEX_DIGITS[c >> 4];
+            *at++ = HEX_DIGITS[c & 0xf];
+            continue;
+        }
+        if (c == '"' || c == '\\')
+            *at++ = '\\';
+        *at++ = (char)c;
+    }
+    *at++ = '"';
+    out->at = at;
+}
+
+void gt_write_json(struct gt_output *out, const char *bytes, size_t size)
+{
+    char *valid = gt_is_utf8(bytes, size) ? NULL : gt_utf8(bytes, size);
+    write_valid_json(out, valid ? valid : bytes, valid ? strlen(valid) : size);
+    free(valid);
+}
+
+void gt_write_json_after(struct gt_output *out, const char *before, const char *string)
+{
+    gt_write_text(out, before);
+    gt_write_json(out, string, strlen(string));
+}
+
+/* The eight digits of a value below 10^8, one a byte, with the first in the lowest. Each step
+ * divides all the parts of the word at once, by multiplying with a reciprocal. */
+static inline uint64_t eight_digits(uint32_t value)
+{
+    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x7f0000007f);
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+    return tens | (twos - 10 * tens) << 8;
+}
+
+static inline char *put_eight(char *at, uint64_t digits, unsigned skipped)
+{
+    uint64_t text = htole64((digits | UINT64_C(0x3030303030303030)) >> 8 * skipped);
+    memcpy(at, &text, sizeof text);
+    return at + sizeof text - skipped;
+}
+
+static inline char *put_leading(char *at, uint32_t value)
+{
+    uint64_t digits = eight_digits(value);
+    return put_eight(at, digits, (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
+}
+
+char *gt_put_digits(char *at, uint64_t value)
+{
+    const uint64_t group = 100000000;
+    if (value < group)
+        return put_leading(at, (uint32_t)value);
+    uint64_t high = value / group;
+    if (high < group)
+        at = put_leading(at, (uint32_t)high);
+    else
+        at = put_eight(put_leading(at, (uint32_t)(high / group)), eight_digits(high % group), 0);
+    return put_eight(at, eight_digits(value % group), 0);
+}
+
+char *gt_put_address(char *at, uint64_t address)
+{
+    at = gt_put(at, "\"0x");
+    for (int shift = 60; shift >= 0; shift -= 4)
+        *at++ = HEX_DIGITS[address >> shift & 0xf];
+    return gt_put(at, "\"");
+}
