@@ -67,3 +67,10 @@ void gt_map_free(struct gt_map *map)
     free(map->entries);
     *map = (struct gt_map){0};
 }
+
+void gt_map_free_pointers(struct gt_map *map)
+{
+    for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(map, entry));)
+        free(entry->pointer);
+    gt_map_free(map);
+}

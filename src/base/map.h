@@ -47,5 +47,7 @@ void gt_map_remove(struct gt_map *map, struct gt_map_entry *entry);
 /* Steps through the entries: start with NULL, and stop at NULL. */
 struct gt_map_entry *gt_map_next(const struct gt_map *map, const struct gt_map_entry *entry);
 void gt_map_free(struct gt_map *map);
+/* Also frees what each entry points to. */
+void gt_map_free_pointers(struct gt_map *map);
 
 #endif

@@ -22,7 +22,7 @@ struct gt_thread {
 extern _Thread_local struct gt_thread gt_thread __attribute__((tls_model("initial-exec")));
 
 struct gt_guest {
-    /* Never NULL. Until the process has joined, a private page that asks for everything. */
+    /* Never NULL. Until the process has joined, a private page with GT_NOT_JOINED. */
     struct gt_process_page *_Atomic process;
     bool counts_cycles;
 };
@@ -32,6 +32,7 @@ extern struct gt_guest gt_guest __attribute__((visibility("hidden")));
  * is none. A back end calls this when its runtime starts, and hooks only what is needed. */
 const struct gt_settings *gt_join(void);
 
+/* The gt_capture and gt_hold bits. Before the process has joined, all kinds and GT_NOT_JOINED. */
 static inline uint32_t gt_capture_word(void)
 {
     return atomic_load_explicit(
@@ -43,7 +44,12 @@ static inline uint32_t gt_capture_word(void)
  * launched while it was on is recorded to its end. */
 static inline bool gt_capturing(uint32_t what)
 {
-    return (gt_capture_word() & (what | GT_HOLD_ANY)) == what;
+    uint32_t word = gt_capture_word();
+    if (GT_UNLIKELY(word & GT_NOT_JOINED)) {
+        gt_join();
+        word = gt_capture_word();
+    }
+    return (word & (what | GT_HOLD_ANY)) == what;
 }
 
 /* Sets or clears gt_hold bits of this process. */
@@ -70,11 +76,6 @@ static inline uint32_t gt_thread_id(void)
     if (GT_UNLIKELY(!gt_thread.tid))
         gt_take_ids();
     return gt_thread.tid;
-}
-
-static inline size_t gt_padded(size_t bytes)
-{
-    return (bytes + 7) & ~(size_t)7;
 }
 
 void *gt_make_room(size_t bytes);

@@ -6,6 +6,9 @@
 #include "support/error.h"
 #include "trace/schema.h"
 
+#define GT_TRACE_SUFFIX ".gputap"
+#define GT_DEFAULT_TRACE "trace" GT_TRACE_SUFFIX
+
 struct gt_trace;
 struct gt_cursor;
 

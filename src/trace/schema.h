@@ -4,7 +4,7 @@
  * ring and nanoseconds in the reader. A field marked "-> kind" refers to a definition, by its id in
  * a ring and by its index in the reader; 0 means none.
  *
- * A trace names its kinds and fields (schema.c), so both may be added and moved freely. The values
+ * A trace names its kinds and fields (fields.c), so both may be added and moved freely. The values
  * of the enumerations other than gt_kind are stored: only add to their ends. */
 #ifndef GT_TRACE_SCHEMA_H
 #define GT_TRACE_SCHEMA_H
@@ -117,6 +117,7 @@ enum gt_label_type {
     GT_LABEL_DEVICE,      /* subject is the device's index */
     GT_LABEL_RUNTIME,     /* subject is a gt_api; the text is "version path" */
     GT_LABEL_ENVIRONMENT, /* the text is NAME=value */
+    GT_LABEL_TYPE_COUNT
 };
 
 /* A name or a fact that holds for a process. */
@@ -185,7 +186,7 @@ struct gt_copy {
     uint32_t pageable;       /* the host's side is known not to be pinned */
 };
 
-enum gt_range_type { GT_PUSH_POP, GT_START_STOP, GT_MARK };
+enum gt_range_type { GT_PUSH_POP, GT_START_STOP, GT_MARK, GT_RANGE_TYPE_COUNT };
 
 /* The text is the message. */
 struct gt_range {
@@ -247,17 +248,19 @@ enum gt_note_type {
     GT_NOTE_WARNING, /* a feature is off, a selection matched nothing */
     GT_NOTE_STARTED, /* capture went on at begin */
     GT_NOTE_STOPPED,
+    GT_NOTE_TYPE_COUNT
 };
 
 enum gt_state_type {
     GT_RUNNING,
     GT_EXITED,   /* result is the status, or -1 where it is not known */
     GT_KILLED,   /* result is the signal */
-    GT_VANISHED, /* it ended without running its exit handlers, by a signal or _exit */
+    GT_VANISHED, /* without its exit handlers; result is the status given to _exit, or -1 */
     GT_REPLACED, /* by exec */
+    GT_STATE_TYPE_COUNT
 };
 
-/* Where a process stood at end. */
+/* Where a process stood at end. id is the snapshot that holds what it had not finished. */
 struct gt_state {
     struct gt_record record;
     uint64_t waited_ns; /* that its threads spent on full rings, in all */

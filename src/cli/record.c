@@ -1,0 +1,241 @@
+/* gputap record, and gputap collect, by which a guest starts a recording where it finds none. The
+ * options are the same: collect takes them from variables, which record sets. */
+#include "analyze/summary.h"
+#include "cli/cli.h"
+#include "collect/collector.h"
+#include "collect/launch.h"
+#include "support/memory.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <regex.h>
+#include <signal.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum option { OUTPUT, TRACE, KERNEL, RANGE, DELAY, DURATION, PAUSED, KEEP_LAST, RING_SIZE, OPTION_COUNT };
+
+#define KINDS "kernels, copies, api, driver, args, memory, markers, collectives, all"
+#define DEFAULT_KINDS "kernels,copies,api,markers"
+
+static const struct gt_option options[OPTION_COUNT] = {
+    [OUTPUT] = {"output", 'o', "FILE", "the trace, or a folder for it (default: " GT_DEFAULT_TRACE ")"},
+    [TRACE] = {"trace", 't', "LIST", "what to record (default: " DEFAULT_KINDS "), out of\n" KINDS},
+    [KERNEL] = {"kernel", 'k', "REGEX", "record only the kernels whose demangled name has a match"},
+    [RANGE] = {"range", 'r', "NAME", "record only while a ROCTx or NVTX range of this name is open"},
+    [DELAY] = {"delay", 0, "TIME", "start recording this long after the program starts"},
+    [DURATION] = {"duration", 0, "TIME", "stop recording after this long; the program runs on"},
+    [PAUSED] = {"paused", 0, NULL, "wait for gputap start, roctxProfilerResume or cudaProfilerStart"},
+    [KEEP_LAST] = {"keep-last", 0, "LIMIT", "keep only the last stretch of this time or size: 30s, 100MB"},
+    [RING_SIZE] = {"ring-size", 0, "SIZE", "the buffer of each busy thread (default: 1MB)"},
+};
+
+static bool parse_kinds(const char *list, uint32_t *capture)
+{
+    static const struct {
+        const char *name;
+        uint32_t bits;
+    } kinds[] = {{"kernels", GT_CAPTURE_KERNELS}, {"copies", GT_CAPTURE_COPIES}, {"api", GT_CAPTURE_API},
+                 {"driver", GT_CAPTURE_DRIVER}, {"args", GT_CAPTURE_ARGUMENTS}, {"memory", GT_CAPTURE_MEMORY},
+                 {"markers", GT_CAPTURE_MARKERS}, {"collectives", GT_CAPTURE_COLLECTIVES}, {"all", GT_CAPTURE_ALL}};
+    static const char separators[] = ", \t\r\n";
+    for (const char *word = list; *(word += strspn(word, separators));) {
+        size_t length = strcspn(word, separators), i = 0;
+        while (i < GT_COUNT(kinds) && (strncasecmp(word, kinds[i].name, length) || kinds[i].name[length]))
+            i++;
+        if (i == GT_COUNT(kinds))
+            return !gt_usage_error("--trace: '%.*s' is none of " KINDS, (int)length, word);
+        *capture |= kinds[i].bits;
+        word += length;
+    }
+    if (*capture & GT_CAPTURE_ARGUMENTS && !(*capture & GT_CAPTURE_DRIVER))
+        *capture |= GT_CAPTURE_API;
+    if (*capture & GT_CAPTURE_API)
+        *capture |= GT_CAPTURE_COMPILER;
+    return *capture || !gt_usage_error("--trace needs one or more of " KINDS);
+}
+
+static bool copy_text(const char *option, const char *text, char to[GT_MAX_PATTERN])
+{
+    if (!*text || strlen(text) >= GT_MAX_PATTERN)
+        return !gt_usage_error("%s takes 1 to %d bytes", option, GT_MAX_PATTERN - 1);
+    memcpy(to, text, strlen(text) + 1);
+    return true;
+}
+
+static bool parse_pattern(const char *pattern, struct gt_settings *settings)
+{
+    regex_t compiled;
+    if (!copy_text("--kernel", pattern, settings->kernel_pattern))
+        return false;
+    int code = regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB);
+    if (code) {
+        char reason[128];
+        regerror(code, &compiled, reason, sizeof reason);
+        return !gt_usage_error("--kernel: '%s' is not a POSIX extended regular expression, such as "
+                               "'gemm|attn_.*': %s", pattern, reason);
+    }
+    regfree(&compiled);
+    settings->capture |= GT_CAPTURE_KERNELS;
+    return true;
+}
+
+static bool is_above_zero(const char *option, uint64_t value)
+{
+    return value || !gt_usage_error("%s must be more than 0", option);
+}
+
+/* A small m is minutes, and a capital one megabytes. */
+static bool parse_retention(const char *text, struct gt_plan *plan)
+{
+    bool parsed = strpbrk(text, "bBkKMgGtT") ? gt_parse_size("--keep-last", text, &plan->keep_bytes)
+                                             : gt_parse_time("--keep-last", text, &plan->keep_ns);
+    return parsed && is_above_zero("--keep-last", plan->keep_bytes | plan->keep_ns);
+}
+
+static bool parse_ring_size(const char *text, uint32_t *ring_bytes)
+{
+    uint64_t bytes;
+    if (!gt_parse_size("--ring-size", text, &bytes))
+        return false;
+    if (bytes < GT_LEAST_RING_BYTES || bytes > GT_MAX_RING_BYTES)
+        return !gt_usage_error("--ring-size must be from %dKB to %dGB", GT_LEAST_RING_BYTES >> 10, GT_MAX_RING_BYTES >> 30);
+    *ring_bytes = (uint32_t)gt_next_mapping(0, bytes);
+    return true;
+}
+
+static bool parse(const char *const *values, struct gt_recording_options *parsed)
+{
+    struct gt_settings *settings = &parsed->settings;
+    struct gt_plan *plan = &parsed->plan;
+    *parsed = (struct gt_recording_options){.settings.ring_bytes = GT_DEFAULT_RING_BYTES};
+    if ((values[OUTPUT] && !*values[OUTPUT] && gt_usage_error("--output needs a name")) ||
+        !parse_kinds(values[TRACE] ? values[TRACE] : DEFAULT_KINDS, &settings->capture) ||
+        (values[KERNEL] && !parse_pattern(values[KERNEL], settings)) ||
+        (values[RANGE] && !copy_text("--range", values[RANGE], settings->range_name)) ||
+        (values[DELAY] && !gt_parse_time("--delay", values[DELAY], &plan->delay_ns)) ||
+        (values[DURATION] && !(gt_parse_time("--duration", values[DURATION], &plan->duration_ns) &&
+                               is_above_zero("--duration", plan->duration_ns))) ||
+        (values[KEEP_LAST] && !parse_retention(values[KEEP_LAST], plan)) ||
+        (values[RING_SIZE] && !parse_ring_size(values[RING_SIZE], &settings->ring_bytes)))
+        return false;
+    parsed->holds = (values[RANGE] ? GT_HOLD_OUTSIDE_RANGE : 0) | (plan->delay_ns ? GT_HOLD_STOPPED : 0) |
+                    (values[PAUSED] ? GT_HOLD_PAUSED : 0);
+    return true;
+}
+
+/* --keep-last is GPUTAP_KEEP_LAST. */
+static char *variable_of(enum option option)
+{
+    char *name = gt_format("GPUTAP_%s", options[option].name);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)(*letter == '-' ? '_' : toupper(*letter));
+    return name;
+}
+
+/* For processes on other hosts, and those that start after the recording has ended. */
+static void export_options(const char *const *values, const char *output)
+{
+    char *folder = output[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *whole_path = gt_format("%s%s%s", folder ? folder : "", folder ? "/" : "", output);
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        char *name = variable_of(option);
+        const char *value = option == OUTPUT ? whole_path : values[option];
+        if (value)
+            setenv(name, options[option].value ? value : "1", 1);
+        else
+            unsetenv(name);
+        free(name);
+    }
+    free(whole_path);
+    free(folder);
+}
+
+static void summarize(const struct gt_run *run)
+{
+    const char *path = run->output.path;
+    struct stat status;
+    struct gt_error error;
+    if (run->output.aside[0])
+        gt_inform("the earlier file of that name is now %s", run->output.aside);
+    if (run->is_stuck)
+        gt_inform("the collector does not answer; the next gputap command recovers what it left");
+    if (!stat(path, &status) && !S_ISREG(status.st_mode))
+        return;
+    struct gt_trace *trace = gt_trace_open(&path, 1, &error);
+    if (!trace) {
+        gt_inform("%s", error.text);
+        return;
+    }
+    gt_print_summary(stderr, trace, path);
+    gt_trace_close(trace);
+    if (run->is_outlived)
+        gt_inform("other processes of the program still run, and the trace grows until they end");
+}
+
+static int record(const char *const *values, char **operands, size_t operand_count)
+{
+    static struct gt_recording_options parsed;
+    static struct gt_run run;
+    if (!parse(values, &parsed))
+        return GT_EXIT_USAGE;
+    if (!operand_count)
+        return gt_usage_error("record needs a program to run, as in 'gputap record -- ./app'");
+    const char *output = values[OUTPUT] ? values[OUTPUT] : GT_DEFAULT_TRACE;
+    export_options(values, output);
+    struct gt_error error;
+    if (!gt_record_program(operands, output, &parsed, &run, &error)) {
+        gt_inform("%s", error.text);
+        return run.failure_status;
+    }
+    summarize(&run);
+    gt_exit_like(run.status);
+}
+
+static int collect(const char *const *unused, char **operands, size_t operand_count)
+{
+    (void)unused;
+    (void)operands;
+    static struct gt_recording_options parsed;
+    static struct gt_recording recording;
+    const char *values[OPTION_COUNT], *session = getenv(GT_SESSION_VARIABLE);
+    if (operand_count || !session)
+        return gt_usage_error("collect is started by traced programs; use 'gputap record'");
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        char *name = variable_of(option);
+        const char *value = getenv(name);
+        bool is_off = !value || !*value || (!options[option].value && !strcmp(value, "0"));
+        values[option] = is_off ? NULL : value;
+        free(name);
+    }
+    if (!parse(values, &parsed))
+        return GT_EXIT_USAGE;
+    signal(SIGXFSZ, SIG_IGN);
+    struct gt_error error;
+    if (!gt_open_recording(&recording, session, values[OUTPUT] ? values[OUTPUT] : GT_DEFAULT_TRACE, false, &parsed, &error))
+        return errno == EEXIST ? EXIT_SUCCESS : gt_failure("%s", error.text);
+    if (gt_fork_collector(&recording.session, recording.output.fd) < 0)
+        return gt_failure("cannot start the collector: %m");
+    gt_inform("recording to %s", recording.output.path);
+    return EXIT_SUCCESS;
+}
+
+const struct gt_command gt_record_command = {
+    .name = "record",
+    .operands = "[--] PROGRAM [ARGUMENT...]",
+    .summary = "Run a program and its children, and write a trace.",
+    .example = "gputap record --kernel gemm -o run.gputap -- python serve.py",
+    .options = options,
+    .option_count = OPTION_COUNT,
+    .runs_program = true,
+    .run = record,
+};
+
+const struct gt_command gt_collect_command = {
+    .name = "collect",
+    .summary = "Collect for a program that was started without record.",
+    .is_hidden = true,
+    .run = collect,
+};

@@ -1,0 +1,21 @@
+/* The collector: drains the rings of a recording's processes into its trace. */
+#ifndef GT_COLLECT_COLLECTOR_H
+#define GT_COLLECT_COLLECTOR_H
+
+#include "collect/session.h"
+
+#include <sys/types.h>
+
+/* Collects until the launcher and every process have gone, then closes the trace and removes the
+ * session. trace is the open trace, or -1 to find it by the session's plan, as after the death of
+ * a collector. */
+void gt_collect(struct gt_session *session, int trace);
+
+/* Runs gt_collect in a child that has no terminal and holds no other descriptor. */
+pid_t gt_fork_collector(struct gt_session *session, int trace);
+
+/* Gives a collector to each of this user's sessions that has lost its own and its launcher, and
+ * waits until their traces hold what was in the rings. Calls tell with each trace's path. */
+void gt_recover_sessions(void (*tell)(const char *trace));
+
+#endif

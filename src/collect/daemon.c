@@ -1,0 +1,96 @@
+/* The collector's own process, and new ones for sessions that lost theirs. */
+#include "collect/collector.h"
+
+#include "collect/host.h"
+#include "support/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RECOVERY_PATIENCE (5 * GT_SECOND)
+/* After these a session that never got ready, or that another build left, is removed. */
+enum { UNREADY_SECONDS = 60, FOREIGN_SECONDS = 7 * 24 * 3600 };
+
+static void close_unless_kept(void *context, const char *name)
+{
+    const int *kept = context;
+    int fd = (int)strtol(name, NULL, 10);
+    for (; *kept >= 0; kept++)
+        if (*kept == fd)
+            return;
+    if (fd > STDERR_FILENO)
+        close(fd);
+}
+
+/* A pipe that we held open would keep its reader waiting. */
+static void let_go_of_descriptors(const struct gt_session *session, int trace)
+{
+    int listing = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    gt_each_entry(listing, "", close_unless_kept, (int[]){session->folder, session->fd, trace, -1});
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    if (null > STDERR_FILENO)
+        close(null);
+}
+
+pid_t gt_fork_collector(struct gt_session *session, int trace)
+{
+    fflush(NULL);
+    pid_t child = fork();
+    if (child)
+        return child;
+    /* A signal to the whole job must leave us time to finish its trace; we end when it has. */
+    static const int ignored[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ};
+    for (size_t i = 0; i < GT_COUNT(ignored); i++)
+        signal(ignored[i], SIG_IGN);
+    setsid();
+    prctl(PR_SET_NAME, "gputap-collect");
+    prctl(PR_SET_TIMERSLACK, 1000);
+    let_go_of_descriptors(session, trace);
+    gt_raise_descriptor_limit();
+    gt_collect(session, trace);
+    gt_session_close(session);
+    _exit(EXIT_SUCCESS);
+}
+
+static bool is_older_than(int folder, time_t seconds)
+{
+    struct stat status;
+    return !fstat(folder, &status) && time(NULL) - status.st_mtime > seconds;
+}
+
+struct recovery {
+    void (*tell)(const char *trace);
+};
+
+/* Launcher and collector share a lock on the folder, so an exclusive one shows that both are gone. */
+static void recover(void *context, const char *path)
+{
+    struct gt_session session;
+    bool is_ready = gt_session_open(&session, path);
+    time_t patience = errno == EPROTO ? FOREIGN_SECONDS : UNREADY_SECONDS;
+    if (session.folder >= 0 && !flock(session.folder, LOCK_EX | LOCK_NB)) {
+        if (is_ready && !session.page->closed) {
+            char *trace = gt_format("%.*s", PATH_MAX, session.page->plan.output);
+            if (gt_fork_collector(&session, -1) > 0 &&
+                gt_request(session.page, GT_NO_ORDER, RECOVERY_PATIENCE) && !access(trace, F_OK))
+                ((struct recovery *)context)->tell(trace);
+            free(trace);
+        } else if (is_ready || is_older_than(session.folder, patience)) {
+            gt_session_remove(&session);
+        }
+    }
+    gt_session_close(&session);
+}
+
+void gt_recover_sessions(void (*tell)(const char *trace))
+{
+    gt_each_session(recover, &(struct recovery){tell});
+}

@@ -1,0 +1,128 @@
+#include "collect/guest.h"
+
+#include "collect/host.h"
+
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Pages past the end of the file would raise SIGBUS. */
+static void *map_part(int fd, uint64_t offset, size_t size)
+{
+    struct stat status;
+    if (fstat(fd, &status) || (uint64_t)status.st_size < offset + size)
+        return NULL;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+struct gt_watched_guest *gt_guest_attach(struct gt_archive *archive, int fd, uint32_t id)
+{
+    struct gt_process_page *page = map_part(fd, 0, sizeof *page);
+    if (!page) {
+        close(fd);
+        return NULL;
+    }
+    struct gt_watched_guest *guest = gt_zeroed(1, sizeof *guest);
+    *guest = (struct gt_watched_guest){.store = {.archive = archive, .process = id},
+                                       .page = page,
+                                       .fd = fd,
+                                       .pid = (int32_t)page->pid,
+                                       .next_ring_offset = gt_next_mapping(0, sizeof *page),
+                                       .losses_seen_at = gt_archive_ticks(archive)};
+    /* Snapshots must not share a number with those of a collector before us. */
+    guest->store.state.record.id = page->snapshots;
+    struct gt_process_status status;
+    if (gt_read_process_status(guest->pid, &status))
+        guest->start_time = status.start_time;
+    if (page->unsaved)
+        gt_store_loss(&guest->store, GT_LOST_NOT_WRITTEN, page->unsaved, guest->losses_seen_at,
+                      "the collector died before it had written them");
+    return guest;
+}
+
+void gt_guest_map_new_rings(struct gt_watched_guest *guest)
+{
+    size_t count = GT_MIN(atomic_load_explicit(&guest->page->ring_count, memory_order_acquire), GT_MAX_RINGS);
+    while (guest->rings.count < count) {
+        uint32_t bytes = guest->page->ring_bytes[guest->rings.count];
+        bool is_possible = bytes >= GT_SMALL_RING_BYTES && bytes % GT_CACHE_LINE == 0;
+        struct gt_ring *ring = is_possible ? map_part(guest->fd, guest->next_ring_offset, bytes) : NULL;
+        if (!ring)
+            return;
+        *GT_PUSH(&guest->rings) = (struct gt_ring_reader){
+            .ring = ring, .capacity = bytes - sizeof *ring, .tail = ring->tail & ~UINT64_C(7)};
+        guest->next_ring_offset = gt_next_mapping(guest->next_ring_offset, bytes);
+    }
+}
+
+void gt_store_new_losses(struct gt_store *store, const _Atomic uint64_t *counters,
+                         _Atomic uint64_t *stored, uint64_t *seen_at)
+{
+    for (enum gt_loss_type cause = 0; cause < GT_LOSS_TYPE_COUNT; cause++) {
+        uint64_t count = counters[cause], before = atomic_exchange(&stored[cause], count);
+        if (count > before)
+            gt_store_loss(store, cause, count - before, *seen_at, "");
+    }
+    *seen_at = gt_archive_ticks(store->archive);
+}
+
+void gt_guest_flush(struct gt_watched_guest *guest)
+{
+    gt_store_new_losses(&guest->store, guest->page->lost, guest->page->lost_stored, &guest->losses_seen_at);
+    gt_store_flush(&guest->store);
+    guest->page->unsaved = gt_store_unsaved(&guest->store);
+}
+
+void gt_guest_snapshot(struct gt_watched_guest *guest, bool is_forced)
+{
+    struct gt_rows calls = {0};
+    for (size_t i = 0; i < guest->rings.count; i++) {
+        struct gt_ring *ring = guest->rings.items[i].ring;
+        uint32_t function = atomic_load_explicit(&ring->call_function, memory_order_acquire);
+        struct gt_record call = {.kind = GT_CALL, .flags = GT_UNFINISHED, .type = (uint16_t)function,
+                                 .thread = ring->thread, .begin = ring->call_begin, .id = ring->call_id};
+        if (function && function == ring->call_function)
+            gt_rows_add(&calls, &call, NULL);
+    }
+    guest->store.state.waited_ns = guest->page->waited_ns;
+    gt_store_snapshot(&guest->store, &calls, is_forced);
+    guest->page->snapshots = (uint32_t)guest->store.state.record.id;
+    gt_rows_free(&calls);
+}
+
+bool gt_guest_has_ended(const struct gt_watched_guest *guest)
+{
+    return !flock(guest->fd, LOCK_EX | LOCK_NB) || (guest->page->leaving && guest->page->exited);
+}
+
+void gt_guest_note_end(struct gt_watched_guest *guest)
+{
+    struct gt_record *state = &guest->store.state.record;
+    struct gt_process_status status;
+    state->result = -1;
+    if (guest->page->exited) {
+        state->type = GT_EXITED;
+        state->result = guest->page->exit_status;
+    } else if (gt_read_process_status(guest->pid, &status) && !status.is_ending &&
+               status.start_time == guest->start_time) {
+        state->type = GT_REPLACED;
+    } else {
+        state->type = GT_VANISHED;
+    }
+    if (guest->rings.count < guest->page->ring_count)
+        gt_store_loss(&guest->store, GT_LOST_NO_RESOURCES, 0, guest->losses_seen_at,
+                      "the collector could not map a ring");
+}
+
+void gt_guest_detach(struct gt_watched_guest *guest)
+{
+    for (size_t i = 0; i < guest->rings.count; i++)
+        munmap(guest->rings.items[i].ring, sizeof(struct gt_ring) + guest->rings.items[i].capacity);
+    munmap(guest->page, sizeof *guest->page);
+    close(guest->fd);
+    gt_store_free(&guest->store);
+    free(guest->rings.items);
+    free(guest);
+}

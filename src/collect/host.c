@@ -1,0 +1,75 @@
+#include "collect/host.h"
+
+#include "base/file.h"
+#include "ring/ticks.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/timex.h>
+#include <unistd.h>
+
+struct gt_host gt_this_host(void)
+{
+    struct gt_host host = {0};
+    gethostname(host.name, sizeof host.name - 1);
+    gt_read_file("/proc/sys/kernel/random/boot_id", host.boot, sizeof host.boot);
+    host.boot[strcspn(host.boot, "\n")] = '\0';
+    uint64_t before = gt_now_ns(), wall = gt_clock_ns(CLOCK_REALTIME);
+    host.wall_offset = (int64_t)(wall - (before + gt_now_ns()) / 2);
+    struct timex discipline = {0};
+    int state = adjtimex(&discipline);
+    if (state >= 0 && state != TIME_ERROR)
+        host.wall_error = (uint64_t)GT_MAX(discipline.maxerror, 1) * GT_MICROSECOND;
+    return host;
+}
+
+bool gt_host_counts_cycles(void)
+{
+    char source[64];
+    gt_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source, sizeof source);
+    return !strcmp(source, GT_CYCLE_CLOCK_SOURCE "\n");
+}
+
+void gt_read_host_pair(bool counts_cycles, uint64_t *ticks, uint64_t *ns)
+{
+    /* The quickest of a few tries is the one that nothing interrupted. */
+    enum { TRIES = 5 };
+    *ticks = *ns = gt_now_ns();
+    uint64_t quickest = UINT64_MAX;
+    for (int i = 0; counts_cycles && i < TRIES; i++) {
+        uint64_t before = gt_cycles(), now = gt_now_ns(), took = gt_cycles() - before;
+        if (took < quickest) {
+            quickest = took;
+            *ticks = before + took / 2;
+            *ns = now;
+        }
+    }
+}
+
+bool gt_read_process_status(pid_t pid, struct gt_process_status *status)
+{
+    /* The fields of proc_pid_stat(5), and the kernel's PF_EXITING. */
+    enum { FIRST_AFTER_NAME = 3, PARENT = 4, FLAGS = 9, START_TIME = 22, EXITING = 4 };
+    char path[32], text[1024], *rest = NULL;
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    gt_read_file(path, text, sizeof text);
+    char *name_end = strrchr(text, ')');
+    uint64_t fields[START_TIME + 1] = {0};
+    for (int field = FIRST_AFTER_NAME; field <= START_TIME; field++) {
+        const char *word = name_end ? strtok_r(rest ? NULL : name_end + 1, " ", &rest) : NULL;
+        if (!word)
+            return false;
+        fields[field] = strtoull(word, NULL, 10);
+    }
+    *status = (struct gt_process_status){(pid_t)fields[PARENT], fields[START_TIME], fields[FLAGS] & EXITING};
+    return true;
+}
+
+void gt_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_NOFILE, &limit))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}

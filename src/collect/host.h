@@ -1,0 +1,30 @@
+/* What the kernel tells about this host, its clocks and its processes. */
+#ifndef GT_COLLECT_HOST_H
+#define GT_COLLECT_HOST_H
+
+#include "base/base.h"
+
+#include <sys/types.h>
+
+struct gt_host {
+    char name[256], boot[64];
+    int64_t wall_offset;
+    uint64_t wall_error; /* 0 if no daemon keeps the wall clock */
+};
+struct gt_host gt_this_host(void);
+
+bool gt_host_counts_cycles(void);
+/* Host ticks and nanoseconds of one moment. */
+void gt_read_host_pair(bool counts_cycles, uint64_t *ticks, uint64_t *ns);
+
+struct gt_process_status {
+    pid_t parent;
+    uint64_t start_time; /* tells a process from a later one with its id */
+    bool is_ending;
+};
+bool gt_read_process_status(pid_t pid, struct gt_process_status *status);
+
+/* Lets this process open as many files as the system allows it. */
+void gt_raise_descriptor_limit(void);
+
+#endif

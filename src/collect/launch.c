@@ -1,0 +1,222 @@
+#include "collect/launch.h"
+
+#include "collect/collector.h"
+#include "ring/environment.h"
+#include "support/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The shell's statuses. */
+enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, SIGNALLED = 128 };
+enum { MOST_COLLECTORS = 4 };
+#define ANSWER_STEP (50 * GT_MILLISECOND)
+#define ANSWER_PATIENCE (30 * GT_SECOND)
+/* Workers often end a moment after the program that started them. */
+#define STRAGGLER_GRACE (250 * GT_MILLISECOND)
+
+struct launcher {
+    struct gt_recording recording;
+    pid_t program, collector;
+    int collectors;
+    int lock; /* keeps the recording open */
+    sigset_t awaited, mask_before;
+    struct sigaction child_action_before;
+};
+
+char *gt_installed_path(const char *relative)
+{
+    char program[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        return gt_format("%s", relative);
+    for (int level = 0; level < 2 && strrchr(program, '/'); level++)
+        *strrchr(program, '/') = '\0';
+    return gt_format("%s/%s", program, relative);
+}
+
+bool gt_open_recording(struct gt_recording *recording, const char *session_path, const char *output,
+                       bool may_replace, struct gt_recording_options *options, struct gt_error *error)
+{
+    if (!gt_session_create(&recording->session, session_path, error))
+        return false;
+    options->plan.recording = gt_recording_id(session_path);
+    bool opened = gt_claim_output(&recording->output, output, options->plan.recording, may_replace, error);
+    if (opened && !realpath(recording->output.path, options->plan.output)) {
+        opened = gt_fail(error, "cannot find %s again: %m", recording->output.path);
+        gt_undo_output(&recording->output);
+    }
+    if (opened) {
+        gt_session_publish(&recording->session, options, recording->output.first_definition);
+        return true;
+    }
+    gt_session_remove(&recording->session);
+    gt_session_close(&recording->session);
+    errno = 0;
+    return false;
+}
+
+static void take_signals(struct launcher *launcher)
+{
+    static const int awaited[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                  SIGUSR1, SIGUSR2, SIGALRM, SIGABRT, SIGXCPU};
+    sigemptyset(&launcher->awaited);
+    for (size_t i = 0; i < GT_COUNT(awaited); i++)
+        sigaddset(&launcher->awaited, awaited[i]);
+    /* A closed stderr or a size limit must not change how we end. */
+    sigset_t blocked = launcher->awaited;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &blocked, &launcher->mask_before);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &launcher->child_action_before);
+}
+
+/* Returns 0, or the errno of the failure, which the child sends through a pipe that exec closes. */
+static int start_program(struct launcher *launcher, char *const *arguments, const char *guest)
+{
+    int channel[2], cause = 0;
+    if (pipe2(channel, O_CLOEXEC))
+        return errno;
+    launcher->program = fork();
+    if (!launcher->program) {
+        sigaction(SIGCHLD, &launcher->child_action_before, NULL);
+        sigprocmask(SIG_SETMASK, &launcher->mask_before, NULL);
+        if (gt_add_to_environment(guest, launcher->recording.session.path))
+            execvp(arguments[0], arguments);
+        cause = errno;
+        _exit(write(channel[1], &cause, sizeof cause) > 0 ? NOT_FOUND : EXIT_FAILURE);
+    }
+    if (launcher->program < 0)
+        cause = errno;
+    close(channel[1]);
+    if (!cause && read(channel[0], &cause, sizeof cause) > 0)
+        waitpid(launcher->program, NULL, 0);
+    close(channel[0]);
+    return cause;
+}
+
+/* The rings outlive a collector, so a new one goes on where it stopped. */
+static void replace_dead_collector(struct launcher *launcher)
+{
+    if (launcher->collector > 0 && !waitpid(launcher->collector, NULL, WNOHANG))
+        return;
+    launcher->collector = 0;
+    if (!launcher->recording.session.page->closed && launcher->collectors++ < MOST_COLLECTORS)
+        launcher->collector = gt_fork_collector(&launcher->recording.session, -1);
+}
+
+static int wait_for_program(struct launcher *launcher)
+{
+    int status;
+    while (!waitpid(launcher->program, &status, WNOHANG)) {
+        siginfo_t signal;
+        if (sigwaitinfo(&launcher->awaited, &signal) < 0)
+            continue;
+        /* The terminal signals the program by itself, except that it hangs up on the leader alone. */
+        bool is_from_terminal = signal.si_code == SI_KERNEL && signal.si_signo != SIGALRM &&
+                                (signal.si_signo != SIGHUP || getsid(0) != getpid());
+        if (signal.si_signo == SIGCHLD)
+            replace_dead_collector(launcher);
+        else if (!is_from_terminal && signal.si_pid != launcher->program)
+            kill(launcher->program, signal.si_signo);
+    }
+    return status;
+}
+
+static bool ask_collector(struct launcher *launcher)
+{
+    for (uint64_t waited = 0; waited < ANSWER_PATIENCE; waited += ANSWER_STEP) {
+        replace_dead_collector(launcher);
+        if (launcher->collector <= 0)
+            return launcher->recording.session.page->closed;
+        if (gt_request(launcher->recording.session.page, GT_NO_ORDER, ANSWER_STEP))
+            return true;
+        kill(launcher->collector, SIGCONT);
+    }
+    return false;
+}
+
+static void wait_for_trace(struct launcher *launcher, struct gt_run *run)
+{
+    struct gt_session_page *page = launcher->recording.session.page;
+    page->program_status = run->status;
+    page->program_pid = launcher->program;
+    close(launcher->lock);
+    launcher->collectors = GT_MIN(launcher->collectors, MOST_COLLECTORS - 1);
+    for (uint64_t pause = GT_MILLISECOND;; pause *= 2) {
+        run->is_stuck = !ask_collector(launcher);
+        if (run->is_stuck || page->closed || pause > STRAGGLER_GRACE / 2)
+            break;
+        gt_sleep_ns(pause);
+    }
+    run->is_outlived = !run->is_stuck && !page->closed;
+    if (page->closed && !run->is_stuck && launcher->collector > 0)
+        waitpid(launcher->collector, NULL, 0);
+}
+
+static bool launch(struct launcher *launcher, char *const *arguments, const char *guest,
+                   struct gt_run *run, struct gt_error *error)
+{
+    struct gt_session *session = &launcher->recording.session;
+    struct gt_output *output = &launcher->recording.output;
+    launcher->lock = openat(session->folder, GT_SESSION_FILE, O_RDONLY | O_CLOEXEC);
+    int cause = launcher->lock < 0 || flock(launcher->lock, LOCK_SH) ? errno
+                                                                     : start_program(launcher, arguments, guest);
+    if (cause) {
+        gt_undo_output(output);
+        gt_session_remove(session);
+        run->failure_status = cause == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
+        return gt_fail(error, "cannot run %s: %s", arguments[0], strerror(cause));
+    }
+    gt_keep_output(output);
+    launcher->collector = gt_fork_collector(session, output->fd);
+    close(output->fd);
+    run->output = *output;
+    run->status = wait_for_program(launcher);
+    wait_for_trace(launcher, run);
+    return true;
+}
+
+bool gt_record_program(char *const *arguments, const char *output, struct gt_recording_options *options,
+                       struct gt_run *run, struct gt_error *error)
+{
+    struct launcher launcher = {0};
+    char session_path[GT_SESSION_PATH_SIZE], *guest = gt_installed_path("lib/" GT_GUEST_NAME ".0");
+    *run = (struct gt_run){.failure_status = EXIT_FAILURE};
+    gt_new_session_path(session_path);
+    options->plan.launcher_pid = getpid();
+    take_signals(&launcher);
+    bool ran = false;
+    if (access(guest, R_OK)) {
+        gt_fail(error, "cannot read %s: %m", guest);
+    } else if (strchr(guest, ':')) {
+        gt_fail(error, "cannot preload %s: move gputap to a folder without a colon in its path", guest);
+    } else if (gt_open_recording(&launcher.recording, session_path, output, true, options, error)) {
+        ran = launch(&launcher, arguments, guest, run, error);
+        gt_session_close(&launcher.recording.session);
+    }
+    free(guest);
+    return ran;
+}
+
+void gt_exit_like(int status)
+{
+    if (!WIFSIGNALED(status))
+        exit(WEXITSTATUS(status));
+    fflush(NULL);
+    /* Our core file would take the place of the program's. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(status));
+    signal(WTERMSIG(status), SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    raise(WTERMSIG(status));
+    exit(SIGNALLED + WTERMSIG(status));
+}

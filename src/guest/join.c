@@ -1,0 +1,271 @@
+/* Joining a recording at the first use of a GPU API, and leaving it at exit or fork. */
+#include "base/file.h"
+#include "guest/membership.h"
+#include "ring/environment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define JOIN_PATIENCE (5 * GT_SECOND)
+#define LEAVE_PATIENCE (5 * GT_SECOND)
+#define INHERITED_HOLDS (GT_HOLD_PAUSED | GT_HOLD_OUTSIDE_RANGE)
+
+
+static struct gt_process_page private_page = {.capture = GT_CAPTURE_ALL | GT_NOT_JOINED};
+struct gt_guest gt_guest = {.process = &private_page};
+struct gt_membership gt_membership;
+
+static pthread_mutex_t join_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct gt_settings settings;
+static atomic_bool has_joined;
+static char session_path[GT_SESSION_PATH_SIZE];
+static atomic_uint holds_at_fork;
+static bool inherits_holds;
+
+void *gt_map_shared(int fd, uint64_t offset, size_t size)
+{
+    /* Past this limit the kernel would end the program with SIGXFSZ. */
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && offset + size > limit.rlim_cur) {
+        errno = EFBIG;
+        return NULL;
+    }
+    while ((errno = posix_fallocate(fd, (off_t)offset, (off_t)size)) == EINTR)
+        continue;
+    if (errno)
+        return NULL;
+    int populate = size <= GT_DEFAULT_RING_BYTES ? MAP_POPULATE : 0;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | populate, fd, (off_t)offset);
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, size, MADV_DONTFORK);
+    return memory;
+}
+
+static void describe_process(struct gt_process_page *page, uint32_t id)
+{
+    page->id = id;
+    page->pid = (uint32_t)gt_membership.pid;
+    page->parent_pid = (uint32_t)getppid();
+    page->rank = gt_rank();
+    page->begin_ns = gt_now_ns();
+    page->exit_status = -1;
+    page->command_size =
+        (uint32_t)gt_read_file("/proc/self/cmdline", page->command, sizeof page->command);
+}
+
+/* The collector sees the file only once it is locked and filled in. */
+static struct gt_process_page *create_page(int folder, struct gt_session_page *session, uint32_t capture)
+{
+    char draft[32], name[32];
+    uint32_t id = atomic_fetch_add(&session->next_definition, 1);
+    snprintf(draft, sizeof draft, "new-%u", id);
+    snprintf(name, sizeof name, GT_PROCESS_FILE_PREFIX "%u", id);
+    int fd = openat(folder, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return NULL;
+    struct gt_process_page *page = flock(fd, LOCK_SH) ? NULL : gt_map_shared(fd, 0, sizeof *page);
+    close(fd);
+    if (page) {
+        describe_process(page, id);
+        page->capture = capture;
+    }
+    if (!page || renameat(folder, draft, folder, name)) {
+        unlinkat(folder, draft, 0);
+        return NULL;
+    }
+    snprintf(gt_membership.file, sizeof gt_membership.file, "%s/%s", session_path, name);
+    atomic_fetch_add(&session->processes_announced, 1);
+    return page;
+}
+
+static uint32_t first_capture(const struct gt_session_page *session)
+{
+    uint32_t holds = atomic_load(&session->holds);
+    if (inherits_holds)
+        holds = (holds & ~(uint32_t)INHERITED_HOLDS) | (holds_at_fork & INHERITED_HOLDS);
+    return settings.capture | holds;
+}
+
+static void enter(int folder, struct gt_session_page *session)
+{
+    settings = session->settings;
+    gt_guest.counts_cycles = session->counts_cycles;
+    gt_membership.session = session;
+    uint32_t capture = first_capture(session);
+    struct gt_process_page *page = create_page(folder, session, capture);
+    gt_membership.lost = page ? page->lost : session->lost;
+    if (!page)
+        page = &private_page;
+    /* A start or stop may have passed by while the file was not there yet. */
+    do
+        page->capture = capture = first_capture(session);
+    while (capture != first_capture(session));
+    atomic_store_explicit(&gt_guest.process, page, memory_order_release);
+    gt_wake_collector(session);
+}
+
+/* Fails with EAGAIN while the recording is being opened or closed. */
+static bool try_to_enter(void)
+{
+    int fd, folder = gt_open_session_folder(session_path);
+    if (folder < 0)
+        return false;
+    struct gt_session_page *session = gt_map_session(folder, &fd);
+    int cause = session ? EAGAIN : errno;
+    if (session) {
+        if (!flock(fd, LOCK_SH | LOCK_NB) && !session->closed)
+            enter(folder, session);
+        flock(fd, LOCK_UN);
+        close(fd);
+        if (!gt_membership.session)
+            munmap(session, sizeof *session);
+    }
+    close(folder);
+    errno = cause;
+    return gt_membership.session;
+}
+
+static void find_recording(void)
+{
+    for (uint64_t deadline = gt_now_ns() + JOIN_PATIENCE; !try_to_enter();) {
+        int cause = errno;
+        bool may_come = cause == EAGAIN || (cause == ENOENT && gt_start_collector());
+        if (!may_come || gt_now_ns() > deadline) {
+            errno = cause;
+            dprintf(STDERR_FILENO,
+                    cause == EPROTO ? "gputap: process %d is not recorded: %s belongs to another build\n"
+                                    : "gputap: process %d is not recorded: cannot join %s: %m\n",
+                    gt_membership.pid, session_path);
+            return;
+        }
+        if (cause == EAGAIN)
+            gt_sleep_ns(GT_MILLISECOND);
+    }
+}
+
+static void label_environment(void)
+{
+    for (const char *const *name = gt_kept_variables; *name; name++) {
+        const char *value = getenv(*name);
+        char text[1024];
+        if (value && snprintf(text, sizeof text, "%s=%s", *name, value) > 0)
+            gt_label(GT_LABEL_ENVIRONMENT, 0, text);
+    }
+}
+
+static void leave(int status, void *unused)
+{
+    (void)unused;
+    if (!has_joined || !gt_membership.session || getpid() != gt_membership.pid)
+        return;
+    gt_flush_sources();
+    struct gt_process_page *page = gt_guest.process;
+    page->exit_status = status & UINT8_MAX;
+    page->exited = true;
+    if (gt_membership.session->plan.launcher_pid)
+        return;
+    /* With no launcher to wait for the trace, the process does. */
+    page->capture = 0;
+    page->leaving = true;
+    gt_request(gt_membership.session, GT_NO_ORDER, LEAVE_PATIENCE);
+}
+
+static void before_fork(void)
+{
+    if (has_joined)
+        holds_at_fork = gt_capture_word();
+}
+
+static void after_fork_in_child(void)
+{
+    inherits_holds |= has_joined && gt_membership.session;
+    pthread_mutex_init(&join_lock, NULL);
+    has_joined = false;
+    gt_membership = (struct gt_membership){0};
+    private_page.capture = session_path[0] ? GT_CAPTURE_ALL | GT_NOT_JOINED : 0;
+    gt_guest.process = &private_page;
+    gt_forget_rings();
+    gt_forget_sources();
+}
+
+static bool records_without_launcher(void)
+{
+    const char *preloads = getenv("LD_PRELOAD");
+    return getenv("GPUTAP_OUTPUT") || (preloads && strstr(preloads, GT_GUEST_NAME));
+}
+
+static void prepare(void)
+{
+    const char *inherited = secure_getenv(GT_SESSION_VARIABLE);
+    if (inherited) {
+        snprintf(session_path, sizeof session_path, "%s", inherited);
+    } else if (records_without_launcher()) {
+        gt_new_session_path(session_path);
+        gt_add_to_environment(gt_guest_path(), session_path);
+    }
+    if (!session_path[0])
+        private_page.capture = 0;
+    pthread_atfork(before_fork, NULL, after_fork_in_child);
+    /* Registered by a preloaded library, this runs after every other handler and destructor. */
+    on_exit(leave, NULL);
+}
+
+/* Another library's constructor may use a GPU before this has run. */
+__attribute__((constructor)) static void prepare_once(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved_errno = errno;
+    pthread_once(&once, prepare);
+    errno = saved_errno;
+}
+
+const struct gt_settings *gt_join(void)
+{
+    if (atomic_load_explicit(&has_joined, memory_order_acquire))
+        return &settings;
+    prepare_once();
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&join_lock);
+    bool is_first = !has_joined;
+    if (is_first) {
+        gt_membership.pid = getpid();
+        if (session_path[0])
+            find_recording();
+        if (!gt_membership.session)
+            private_page.capture = settings.capture = 0;
+        atomic_store_explicit(&has_joined, true, memory_order_release);
+    }
+    pthread_mutex_unlock(&join_lock);
+    if (is_first)
+        label_environment();
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    return &settings;
+}
+
+void gt_hold(uint32_t holds, bool on)
+{
+    gt_join();
+    atomic_uint *capture = &atomic_load(&gt_guest.process)->capture;
+    if (on)
+        atomic_fetch_or(capture, holds);
+    else
+        atomic_fetch_and(capture, ~holds);
+}
+
+void gt_matched(enum gt_match selection)
+{
+    gt_join();
+    struct gt_session_page *session = gt_membership.session;
+    if (session && !(session->matches & selection))
+        atomic_fetch_or(&session->matches, selection);
+}

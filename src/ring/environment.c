@@ -1,0 +1,72 @@
+#include "ring/environment.h"
+
+#include "ring/ring.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const gt_kept_variables[] = {
+    "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+    "LOCAL_RANK", "WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_JOB_ID", "SLURM_NTASKS", NULL};
+
+int32_t gt_rank(void)
+{
+    /* Inner launchers come first. */
+    static const char *const sources[] = {"RANK", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK",
+        "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "FLUX_TASK_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < GT_COUNT(sources); i++) {
+        const char *text = getenv(sources[i]);
+        if (!text)
+            continue;
+        char *end;
+        long rank = strtol(text, &end, 10);
+        if (end != text && !*end && rank >= 0 && rank <= INT32_MAX)
+            return (int32_t)rank;
+    }
+    return -1;
+}
+
+enum place { FIRST, LAST };
+
+static bool add_to_list(const char *name, const char *item, const char *separator, enum place place)
+{
+    const char *list = getenv(name);
+    if (!list || !*list)
+        return !setenv(name, item, 1);
+    if (strstr(list, item))
+        return true;
+    char *longer;
+    if (asprintf(&longer, "%s%s%s", place == FIRST ? item : list, separator,
+                 place == FIRST ? list : item) < 0)
+        return false;
+    bool added = !setenv(name, longer, 1);
+    free(longer);
+    return added;
+}
+
+/* LD_PRELOAD has no way to quote a space, but the library path takes them. */
+static bool preload(const char *guest)
+{
+    const char *list = getenv("LD_PRELOAD"), *name = strrchr(guest, '/');
+    if (list && strstr(list, GT_GUEST_NAME))
+        return true;
+    if (!name || !strchr(guest, ' '))
+        return add_to_list("LD_PRELOAD", guest, ":", LAST);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s", (int)(name - guest), guest);
+    return add_to_list("LD_LIBRARY_PATH", folder, ":", LAST) &&
+           add_to_list("LD_PRELOAD", name + 1, ":", LAST);
+}
+
+bool gt_add_to_environment(const char *guest, const char *session)
+{
+    char quoted[PATH_MAX + 2];
+    snprintf(quoted, sizeof quoted, strchr(guest, ' ') ? "\"%s\"" : "%s", guest);
+    /* The first OpenCL layer is nearest the driver, where the user's own do not see its work. */
+    return preload(guest) && add_to_list("HSA_TOOLS_LIB", quoted, " ", LAST) &&
+           add_to_list("OPENCL_LAYERS", guest, ":", FIRST) &&
+           !setenv("ROCPROFILER_REGISTER_LIBRARY", guest, 0) &&
+           !setenv("CUDA_INJECTION64_PATH", guest, 0) && !setenv("NVTX_INJECTION64_PATH", guest, 0) &&
+           !setenv(GT_SESSION_VARIABLE, session, 1);
+}

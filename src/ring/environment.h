@@ -1,0 +1,19 @@
+/* What gputap reads from a program's environment, and adds to it. */
+#ifndef GT_RING_ENVIRONMENT_H
+#define GT_RING_ENVIRONMENT_H
+
+#include "base/base.h"
+
+#define GT_GUEST_NAME "libgputap.so"
+
+/* The only variables that a trace keeps. Ends with NULL. */
+extern const char *const gt_kept_variables[];
+
+/* The rank that a job's launcher gave this process, or -1. */
+int32_t gt_rank(void);
+
+/* Makes the runtimes of this process and its children load the guest library at this path, and
+ * makes that join the session. What the user has set stays. Returns false when out of memory. */
+bool gt_add_to_environment(const char *guest, const char *session);
+
+#endif

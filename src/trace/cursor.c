@@ -1,0 +1,293 @@
+/* Streams the selected events: chunk by chunk, or merged in the order of their begin. */
+#include "trace/catalog.h"
+
+struct planned_chunk {
+    struct gt_trace_chunk *chunk;
+    uint64_t begin;
+};
+
+/* A decoded chunk. */
+struct source {
+    enum gt_kind kind;
+    uint32_t process;
+    struct gt_rows rows;
+    GT_ARRAY(const char *) texts; /* empty if no row has any */
+    gt_buffer terminated_texts;
+    size_t count, next;
+};
+
+struct sort_key {
+    uint64_t begin, end;
+    size_t row;
+};
+
+struct gt_cursor {
+    struct gt_trace *trace;
+    struct gt_selection selection;
+    GT_ARRAY(struct planned_chunk) plan;
+    size_t opened;
+    GT_ARRAY(struct source *) heap, spare; /* the heap's first has the earliest next row */
+    struct source *current;                /* the last batch's, which is in neither */
+    GT_ARRAY(struct sort_key) keys;
+    gt_buffer sorted;
+};
+
+static bool touches(const struct gt_selection *selection, uint64_t begin, uint64_t end)
+{
+    return end >= selection->from && (!selection->to || begin <= selection->to);
+}
+
+static bool is_selected(const struct gt_cursor *cursor, const struct gt_trace_chunk *chunk)
+{
+    const struct gt_selection *selection = &cursor->selection;
+    const struct gt_chunk *header = &chunk->placed.header;
+    uint64_t shift = cursor->trace->files.items[chunk->file].shift;
+    return chunk->layout && chunk->layout->kind >= GT_FIRST_EVENT &&
+           selection->kinds & GT_BIT(chunk->layout->kind) &&
+           (selection->unfinished ? gt_is_last_snapshot(cursor->trace, chunk) : !header->snapshot) &&
+           (!selection->processes || selection->processes[chunk->process]) &&
+           touches(selection, header->begin + shift, header->end + shift);
+}
+
+static int by_chunk_begin(const void *left, const void *right)
+{
+    const struct planned_chunk *a = left, *b = right;
+    if (a->begin != b->begin)
+        return a->begin < b->begin ? -1 : 1;
+    return (a->chunk > b->chunk) - (a->chunk < b->chunk);
+}
+
+struct gt_cursor *gt_cursor_open(struct gt_trace *trace, const struct gt_selection *selection)
+{
+    struct gt_cursor *cursor = gt_zeroed(1, sizeof *cursor);
+    cursor->trace = trace;
+    cursor->selection = *selection;
+    for (size_t i = 0; i < trace->chunks.count; i++) {
+        struct gt_trace_chunk *chunk = &trace->chunks.items[i];
+        if (is_selected(cursor, chunk))
+            *GT_PUSH(&cursor->plan) = (struct planned_chunk){
+                chunk, chunk->placed.header.begin + trace->files.items[chunk->file].shift};
+    }
+    if (selection->ordered && cursor->plan.count)
+        qsort(cursor->plan.items, cursor->plan.count, sizeof *cursor->plan.items, by_chunk_begin);
+    return cursor;
+}
+
+static struct gt_record *row_at(const struct source *source, size_t row)
+{
+    return gt_row_at(&source->rows, source->kind, row);
+}
+
+static void shift_times(struct source *source, uint64_t shift)
+{
+    for (size_t row = 0; row < source->count; row++) {
+        struct gt_record *record = row_at(source, row);
+        record->begin += shift;
+        record->end = GT_MAX(record->end + shift, record->begin);
+        if (gt_is_work(source->kind))
+            ((struct gt_work *)record)->launched += shift;
+    }
+}
+
+static void terminate_texts(struct source *source)
+{
+    source->texts.count = source->terminated_texts.count = 0;
+    if (!source->rows.bytes.count)
+        return;
+    const uint8_t *from = source->rows.bytes.items;
+    char *to = gt_append(&source->terminated_texts, NULL, source->rows.bytes.count + source->count);
+    for (size_t row = 0; row < source->count; row++) {
+        size_t size = row_at(source, row)->size;
+        *GT_PUSH(&source->texts) = memcpy(to, from, size);
+        to[size] = '\0';
+        to += size + 1;
+        from += size;
+    }
+}
+
+/* Of two that begin together the longer comes first, as it holds the other. */
+static int by_row_begin(const void *left, const void *right)
+{
+    const struct sort_key *a = left, *b = right;
+    if (a->begin != b->begin)
+        return a->begin < b->begin ? -1 : 1;
+    if (a->end != b->end)
+        return a->end > b->end ? -1 : 1;
+    return (a->row > b->row) - (a->row < b->row);
+}
+
+/* Rows come nearly in order, but for nested calls and ranges, which are stored as they end. So
+ * insertion is tried first. */
+static void sort_keys(struct sort_key *keys, size_t count)
+{
+    enum { MOVES_PER_KEY = 8 };
+    size_t moves = 0;
+    for (size_t i = 1; i < count && moves <= MOVES_PER_KEY * count; i++) {
+        struct sort_key key = keys[i];
+        size_t at = i;
+        for (; at && by_row_begin(&keys[at - 1], &key) > 0; at--, moves++)
+            keys[at] = keys[at - 1];
+        keys[at] = key;
+    }
+    if (moves > MOVES_PER_KEY * count)
+        qsort(keys, count, sizeof *keys, by_row_begin);
+}
+
+/* Drops the rows outside the window and, if asked, sorts the rest. */
+static void select_rows(struct gt_cursor *cursor, struct source *source)
+{
+    GT_RESERVE(&cursor->keys, source->count);
+    struct sort_key *keys = cursor->keys.items;
+    size_t count = 0, stride = gt_kinds[source->kind].size;
+    bool in_order = true;
+    for (size_t row = 0; row < source->count; row++) {
+        const struct gt_record *record = row_at(source, row);
+        if (!touches(&cursor->selection, record->begin, record->end))
+            continue;
+        keys[count] = (struct sort_key){record->begin, record->end, row};
+        in_order &= !count || by_row_begin(&keys[count - 1], &keys[count]) < 0;
+        count++;
+    }
+    if (cursor->selection.ordered && !in_order)
+        sort_keys(keys, count);
+    else if (count == source->count)
+        return;
+
+    gt_buffer sorted = cursor->sorted;
+    sorted.count = 0;
+    for (size_t i = 0; i < count; i++)
+        gt_append(&sorted, row_at(source, keys[i].row), stride);
+    cursor->sorted = source->rows.rows;
+    source->rows.rows = sorted;
+    if (source->texts.count) {
+        const char **texts = gt_zeroed(source->texts.capacity, sizeof *texts);
+        for (size_t i = 0; i < count; i++)
+            texts[i] = source->texts.items[keys[i].row];
+        free(source->texts.items);
+        source->texts.items = texts;
+    }
+    source->count = count;
+}
+
+/* Decodes the next chunk of the plan. A damaged one has no rows. */
+static struct source *open_next(struct gt_cursor *cursor)
+{
+    const struct gt_selection *selection = &cursor->selection;
+    struct gt_trace_chunk *chunk = cursor->plan.items[cursor->opened++].chunk;
+    struct source *source = cursor->spare.count ? cursor->spare.items[--cursor->spare.count]
+                                                : gt_zeroed(1, sizeof *source);
+    source->kind = chunk->layout->kind;
+    source->process = chunk->process;
+    source->count = source->next = 0;
+    if (!gt_trace_decode(cursor->trace, chunk, &source->rows, gt_index_of))
+        return source;
+    source->count = chunk->placed.header.rows;
+    uint64_t shift = cursor->trace->files.items[chunk->file].shift;
+    if (shift)
+        shift_times(source, shift);
+    for (size_t row = 0; selection->unfinished && row < source->count; row++)
+        row_at(source, row)->end =
+            GT_MAX(row_at(source, row)->end, cursor->trace->states[source->process].record.end);
+    terminate_texts(source);
+    if (selection->ordered || selection->from || selection->to)
+        select_rows(cursor, source);
+    return source;
+}
+
+static uint64_t next_begin(const struct source *source)
+{
+    return row_at(source, source->next)->begin;
+}
+
+/* Puts a source on the heap, or aside if it has no row left. */
+static void put_back(struct gt_cursor *cursor, struct source *source)
+{
+    if (source->next == source->count) {
+        *GT_PUSH(&cursor->spare) = source;
+        return;
+    }
+    *GT_PUSH(&cursor->heap) = source;
+    struct source **heap = cursor->heap.items;
+    size_t at = cursor->heap.count - 1;
+    for (; at && next_begin(heap[(at - 1) / 2]) > next_begin(source); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = source;
+}
+
+static struct source *take_earliest(struct gt_cursor *cursor)
+{
+    struct source **heap = cursor->heap.items;
+    size_t count = --cursor->heap.count, at = 0;
+    struct source *earliest = heap[0], *last = heap[count];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && next_begin(heap[child + 1]) < next_begin(heap[child]);
+        if (next_begin(heap[child]) >= next_begin(last))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    return earliest;
+}
+
+/* Where the run of the source's rows ends that no other row comes before. */
+static size_t end_of_run(const struct gt_cursor *cursor, const struct source *source)
+{
+    uint64_t limit = cursor->heap.count ? next_begin(cursor->heap.items[0]) : UINT64_MAX;
+    if (cursor->opened < cursor->plan.count)
+        limit = GT_MIN(limit, cursor->plan.items[cursor->opened].begin);
+    size_t end = source->next + 1;
+    while (end < source->count && row_at(source, end)->begin <= limit)
+        end++;
+    return end;
+}
+
+bool gt_cursor_next(struct gt_cursor *cursor, struct gt_batch *batch)
+{
+    bool ordered = cursor->selection.ordered;
+    if (cursor->current)
+        put_back(cursor, cursor->current);
+    cursor->current = NULL;
+    while (cursor->opened < cursor->plan.count &&
+           (!cursor->heap.count || (ordered && cursor->plan.items[cursor->opened].begin <=
+                                                   next_begin(cursor->heap.items[0]))))
+        put_back(cursor, open_next(cursor));
+    if (!cursor->heap.count)
+        return false;
+    struct source *source = cursor->current = take_earliest(cursor);
+    size_t end = ordered ? end_of_run(cursor, source) : source->count;
+    *batch = (struct gt_batch){
+        .kind = source->kind,
+        .process = source->process,
+        .count = end - source->next,
+        .stride = gt_kinds[source->kind].size,
+        .rows = (const char *)row_at(source, source->next),
+        .bytes = source->texts.count ? source->texts.items + source->next : NULL};
+    source->next = end;
+    return true;
+}
+
+double gt_cursor_progress(const struct gt_cursor *cursor)
+{
+    return cursor->plan.count ? (double)cursor->opened / (double)cursor->plan.count : 1;
+}
+
+void gt_cursor_close(struct gt_cursor *cursor)
+{
+    if (cursor->current)
+        *GT_PUSH(&cursor->spare) = cursor->current;
+    for (size_t i = 0; i < cursor->heap.count; i++)
+        *GT_PUSH(&cursor->spare) = cursor->heap.items[i];
+    for (size_t i = 0; i < cursor->spare.count; i++) {
+        struct source *source = cursor->spare.items[i];
+        gt_rows_free(&source->rows);
+        free(source->texts.items);
+        free(source->terminated_texts.items);
+        free(source);
+    }
+    free(cursor->plan.items);
+    free(cursor->heap.items);
+    free(cursor->spare.items);
+    free(cursor->keys.items);
+    free(cursor->sorted.items);
+    free(cursor);
+}

@@ -1,0 +1,37 @@
+/* Appends chunks to a trace file, in segments with an index each. */
+#ifndef GT_TRACE_FILE_WRITER_H
+#define GT_TRACE_FILE_WRITER_H
+
+#include "trace/chunk.h"
+#include "trace/columns.h"
+
+struct gt_sealed_segment {
+    uint64_t offset, sealed_ns;
+};
+
+struct gt_file_writer {
+    int fd;
+    uint64_t size;
+    int failure;             /* the errno of the first write that failed */
+    uint32_t segment_number; /* of the open segment, or of the next */
+    uint64_t segment_offset;
+    GT_ARRAY(struct gt_chunk) index; /* of the open segment; empty if none is open */
+    GT_ARRAY(struct gt_sealed_segment) sealed;
+    ZSTD_CCtx *zstd;
+    gt_buffer chunk;
+};
+
+/* Starts an empty file, or goes on after the intact part of one. */
+bool gt_file_open(struct gt_file_writer *file, int fd, uint64_t recording, struct gt_error *error);
+/* The header gives layout, process, rows, snapshot and span. */
+bool gt_file_append(struct gt_file_writer *file, struct gt_chunk header,
+                    const struct gt_columns *columns);
+void gt_file_seal(struct gt_file_writer *file);
+/* Gives up the last chunk, so that the next is written over it. Returns false if none is left. */
+bool gt_file_retreat(struct gt_file_writer *file, struct gt_chunk *header);
+/* Marks the file as closed, if that fits, and closes the descriptor. */
+void gt_file_close(struct gt_file_writer *file, uint32_t next_id);
+/* Puts a copy without the oldest count segments in the place of the file, which is at path. */
+bool gt_file_drop_segments(struct gt_file_writer *file, const char *path, size_t count);
+
+#endif

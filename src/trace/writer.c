@@ -1,0 +1,197 @@
+#include "trace/writer.h"
+
+enum {
+    SEGMENT_CHUNKS = 4096,
+    SEGMENT_BYTES = 64 << 20,
+    SEGMENTS_PER_RETENTION = 8,
+    CLOSING_BYTES = 4096, /* the room made for a loss and the processes' states */
+};
+
+struct definition {
+    uint32_t stated_epoch;
+    uint32_t first_companion, next_companion; /* the devices and labels of a process */
+    struct gt_record record[]; /* the kind's struct, then the text */
+};
+
+static struct gt_chunk describe(uint32_t process, enum gt_kind kind, const struct gt_rows *rows)
+{
+    struct gt_chunk header = {.layout = gt_current_layout(kind)->hash,
+                              .process = process,
+                              .rows = (uint32_t)gt_row_count(rows, kind),
+                              .begin = UINT64_MAX};
+    for (size_t row = 0; row < header.rows; row++) {
+        const struct gt_record *record = gt_row_at(rows, kind, row);
+        header.begin = GT_MIN(header.begin, record->begin);
+        header.end = GT_MAX(header.end, record->end);
+    }
+    return header;
+}
+
+static bool may_write(const struct gt_writer *writer)
+{
+    return !writer->file.failure || writer->is_ending;
+}
+
+static void write_definitions(struct gt_writer *writer, enum gt_kind kind)
+{
+    struct gt_rows *rows = &writer->to_state[kind];
+    if (rows->rows.count && may_write(writer)) {
+        gt_encode(&writer->definition_columns, kind, rows, gt_keep_id, NULL);
+        gt_file_append(&writer->file, describe(0, kind, rows), &writer->definition_columns);
+    }
+    gt_rows_clear(rows);
+}
+
+void gt_writer_flush_definitions(struct gt_writer *writer)
+{
+    for (enum gt_kind kind = GT_STRING; kind < GT_FIRST_EVENT; kind++)
+        write_definitions(writer, kind);
+}
+
+/* Queues a definition, and all that it leads to, unless this segment has it. */
+static uint32_t state(void *context, enum gt_kind kind, uint32_t first_id)
+{
+    struct gt_writer *writer = context;
+    if (kind == GT_FUNCTION && writer->define_function &&
+        !gt_map_find(&writer->definitions, first_id))
+        writer->define_function(writer, first_id);
+    GT_ARRAY(uint32_t) waiting = {0};
+    for (uint32_t id = first_id;; id = waiting.items[--waiting.count]) {
+        struct definition *definition = gt_map_pointer(&writer->definitions, id);
+        if (definition && definition->stated_epoch != writer->epoch + 1) {
+            const struct gt_record *record = definition->record;
+            const struct gt_kind_info *info = &gt_kinds[record->kind];
+            definition->stated_epoch = writer->epoch + 1;
+            gt_rows_add(&writer->to_state[record->kind], record, (const char *)record + info->size);
+            if (gt_rows_fill_chunk(&writer->to_state[record->kind]))
+                write_definitions(writer, record->kind);
+            for (size_t i = 0; i < info->field_count; i++)
+                if (info->fields[i].refers_to)
+                    *GT_PUSH(&waiting) = (uint32_t)gt_field_get(record, &info->fields[i]);
+            *GT_PUSH(&waiting) = definition->first_companion;
+            *GT_PUSH(&waiting) = definition->next_companion;
+        }
+        if (!waiting.count)
+            break;
+    }
+    free(waiting.items);
+    return first_id;
+}
+
+static uint32_t owning_process(const struct gt_record *record)
+{
+    if (record->kind == GT_DEVICE)
+        return ((const struct gt_device *)record)->process;
+    return record->kind == GT_LABEL ? ((const struct gt_label *)record)->process : 0;
+}
+
+void gt_writer_define(struct gt_writer *writer, const struct gt_record *record, const void *text)
+{
+    if (!record->id || record->id > UINT32_MAX || gt_map_find(&writer->definitions, record->id))
+        return;
+    size_t size = gt_kinds[record->kind].size;
+    struct definition *definition = gt_zeroed(1, sizeof *definition + size + record->size);
+    memcpy(definition->record, record, size);
+    if (record->size)
+        memcpy((char *)definition->record + size, text, record->size);
+    gt_map_entry(&writer->definitions, record->id)->pointer = definition;
+    struct definition *process = gt_map_pointer(&writer->definitions, owning_process(record));
+    if (process) {
+        definition->next_companion = process->first_companion;
+        process->first_companion = (uint32_t)record->id;
+    }
+    /* Stated at once, so that a collector that takes over finds it in the file. */
+    state(writer, GT_NO_KIND, (uint32_t)record->id);
+}
+
+void gt_writer_write(struct gt_writer *writer, uint32_t process, enum gt_kind kind,
+                     struct gt_rows *rows, uint32_t snapshot)
+{
+    if (!rows->rows.count)
+        return;
+    struct gt_chunk header = describe(process, kind, rows);
+    header.snapshot = snapshot;
+    bool written = false;
+    if (may_write(writer)) {
+        state(writer, GT_PROCESS, process);
+        gt_encode(&writer->columns, kind, rows, state, writer);
+        gt_writer_flush_definitions(writer);
+        written = may_write(writer) && gt_file_append(&writer->file, header, &writer->columns);
+    }
+    if (!written && gt_is_operation(kind) && !snapshot)
+        writer->unwritten += header.rows;
+    gt_rows_clear(rows);
+}
+
+bool gt_writer_segment_is_due(const struct gt_writer *writer, uint64_t now)
+{
+    const struct gt_file_writer *file = &writer->file;
+    const struct gt_retention *keep = &writer->retention;
+    uint64_t bytes = file->size - file->segment_offset;
+    if (!file->index.count || file->failure)
+        return false;
+    return file->index.count >= SEGMENT_CHUNKS || bytes >= SEGMENT_BYTES ||
+           (keep->bytes && bytes >= keep->bytes / SEGMENTS_PER_RETENTION) ||
+           (keep->ns && now - writer->segment_begin_ns >= keep->ns / SEGMENTS_PER_RETENTION);
+}
+
+/* Dropping copies what is kept, so during the run it waits until that halves the file. */
+static void drop_expired_segments(struct gt_writer *writer)
+{
+    struct gt_file_writer *file = &writer->file;
+    const struct gt_retention *keep = &writer->retention;
+    const struct gt_sealed_segment *segments = file->sealed.items;
+    uint64_t now = gt_now_ns();
+    size_t expired = 0;
+    while (expired + 1 < file->sealed.count &&
+           ((keep->ns && now - segments[expired].sealed_ns > keep->ns) ||
+            (keep->bytes && file->size - segments[expired].offset > keep->bytes)))
+        expired++;
+    if (expired && (writer->is_ending || segments[expired].offset >= file->size / 2))
+        gt_file_drop_segments(file, writer->path, expired);
+}
+
+void gt_writer_end_segment(struct gt_writer *writer)
+{
+    gt_writer_flush_definitions(writer);
+    gt_file_seal(&writer->file);
+    writer->epoch++;
+    writer->segment_begin_ns = gt_now_ns();
+    drop_expired_segments(writer);
+}
+
+static bool holds_operations(const struct gt_chunk *header)
+{
+    for (enum gt_kind kind = GT_FIRST_EVENT; gt_is_operation(kind); kind++)
+        if (header->layout == gt_current_layout(kind)->hash)
+            return !header->snapshot;
+    return false;
+}
+
+void gt_writer_begin_end(struct gt_writer *writer)
+{
+    struct gt_file_writer *file = &writer->file;
+    writer->is_ending = true;
+    if (!file->failure)
+        return;
+    struct gt_chunk header;
+    for (uint64_t size = file->size;
+         size - file->size < CLOSING_BYTES && gt_file_retreat(file, &header);)
+        if (holds_operations(&header))
+            writer->unwritten += header.rows;
+    writer->epoch++;
+}
+
+void gt_writer_close(struct gt_writer *writer, uint32_t next_id)
+{
+    writer->is_ending = true;
+    gt_writer_flush_definitions(writer);
+    if (!writer->file.failure && (writer->retention.ns || writer->retention.bytes))
+        gt_writer_end_segment(writer);
+    gt_file_close(&writer->file, next_id);
+    gt_map_free_pointers(&writer->definitions);
+    for (enum gt_kind kind = GT_STRING; kind < GT_FIRST_EVENT; kind++)
+        gt_rows_free(&writer->to_state[kind]);
+    gt_columns_free(&writer->columns);
+    gt_columns_free(&writer->definition_columns);
+}

@@ -1,0 +1,52 @@
+/* Writes rows to a trace, with the definitions that they use restated in every segment. */
+#ifndef GT_TRACE_WRITER_H
+#define GT_TRACE_WRITER_H
+
+#include "trace/file_writer.h"
+
+/* How much of the past to keep; 0 for no limit. */
+struct gt_retention {
+    uint64_t ns, bytes;
+};
+
+struct gt_writer {
+    struct gt_file_writer file;
+    const char *path; /* needed with a retention */
+    struct gt_retention retention;
+    /* Asked for an API function that is not defined yet. It calls gt_writer_define. */
+    void (*define_function)(struct gt_writer *writer, uint32_t id);
+    uint64_t unwritten; /* operations that did not fit on the disk */
+
+    struct gt_map definitions;
+    struct gt_rows to_state[GT_FIRST_EVENT];
+    struct gt_columns columns, definition_columns;
+    uint32_t epoch; /* rises whenever definitions must be stated again */
+    uint64_t segment_begin_ns;
+    bool is_ending;
+};
+
+/* Rows are written in chunks of about this size, which stay in the processor's cache. */
+enum { GT_CHUNK_TARGET_BYTES = 384 << 10 };
+
+static inline bool gt_rows_fill_chunk(const struct gt_rows *rows)
+{
+    return rows->rows.count + rows->bytes.count >= GT_CHUNK_TARGET_BYTES;
+}
+
+/* A definition whose id is taken is ignored. */
+void gt_writer_define(struct gt_writer *writer, const struct gt_record *definition, const void *text);
+/* Writes the rows as one chunk and clears them. */
+void gt_writer_write(struct gt_writer *writer, uint32_t process, enum gt_kind kind,
+                     struct gt_rows *rows, uint32_t snapshot);
+void gt_writer_flush_definitions(struct gt_writer *writer);
+
+bool gt_writer_segment_is_due(const struct gt_writer *writer, uint64_t now);
+/* Ends the segment, and drops those past the retention. */
+void gt_writer_end_segment(struct gt_writer *writer);
+
+/* After a failed write nothing more is written until this, which gives up the last chunks to make
+ * room for the closing ones. It then is the caller's turn to store `unwritten` as a loss. */
+void gt_writer_begin_end(struct gt_writer *writer);
+void gt_writer_close(struct gt_writer *writer, uint32_t next_id);
+
+#endif
