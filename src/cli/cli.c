@@ -26,10 +26,10 @@ static void say(const char *format, va_list arguments)
     free(text);
 }
 
-#define SAY(format)                                                                                \
-    va_list arguments;                                                                             \
-    va_start(arguments, format);                                                                   \
-    say(format, arguments);                                                                        \
+#define SAY(format)              \
+    va_list arguments;           \
+    va_start(arguments, format); \
+    say(format, arguments);      \
     va_end(arguments)
 
 void gt_inform(const char *format, ...)
@@ -74,11 +74,13 @@ static bool parse_quantity(const char *text, const struct unit *units, size_t co
 bool gt_parse_time(const char *option, const char *text, uint64_t *ns)
 {
     static const struct unit units[] = {
-        {"ns", 1}, {"us", GT_MICROSECOND}, {"µs", GT_MICROSECOND}, {"ms", GT_MILLISECOND}, {"s", GT_SECOND},
-        {"m", 60 * GT_SECOND}, {"min", 60 * GT_SECOND}, {"h", 3600 * GT_SECOND}};
+        {"ns", 1},        {"us", GT_MICROSECOND}, {"µs", GT_MICROSECOND},  {"ms", GT_MILLISECOND},
+        {"s", GT_SECOND}, {"m", 60 * GT_SECOND},  {"min", 60 * GT_SECOND}, {"h", 3600 * GT_SECOND}};
     if (parse_quantity(text, units, GT_COUNT(units), strcasecmp, ns))
         return true;
-    gt_usage_error("%s: '%s' is not a time; write a number and ns, us, ms, s, min or h, as in 1.5s", option, text);
+    gt_usage_error(
+        "--%s: '%s' is not a time; write a number and ns, us, ms, s, min or h, as in 1.5s", option,
+        text);
     return false;
 }
 
@@ -96,7 +98,8 @@ bool gt_parse_size(const char *option, const char *text, uint64_t *bytes)
         {"B", 1}, {"K", 1 << 10}, {"M", 1 << 20}, {"G", 1 << 30}, {"T", UINT64_C(1) << 40}};
     if (parse_quantity(text, units, GT_COUNT(units), compare_size_units, bytes))
         return true;
-    gt_usage_error("%s: '%s' is not a size; write a number and KB, MB or GB, as in 100MB", option, text);
+    gt_usage_error("--%s: '%s' is not a size; write a number and KB, MB or GB, as in 100MB", option,
+                   text);
     return false;
 }
 
@@ -126,28 +129,33 @@ static int print_help(const struct gt_command *command)
 static int refuse_option(const struct gt_command *command, int code, const char *word)
 {
     const char letter[] = {'-', (char)optopt, '\0'};
-    const char *name = optopt && optopt < FIRST_OPTION_CODE && strncmp(word, "--", 2) != 0 ? letter : word;
+    const char *name =
+        optopt && optopt < FIRST_OPTION_CODE && strncmp(word, "--", 2) != 0 ? letter : word;
     const char *problem = code == ':'                   ? "needs a value"
                           : optopt >= FIRST_OPTION_CODE ? "takes no value"
                                                         : "is an unknown option";
-    return gt_usage_error("%s: %s %s; see 'gputap %s --help'", command->name, name, problem, command->name);
+    return gt_usage_error("%s: %s %s; see 'gputap %s --help'", command->name, name, problem,
+                          command->name);
 }
 
 /* Returns -1 if the command should run. */
-static int parse_options(const struct gt_command *command, int count, char **arguments, const char **values)
+static int parse_options(const struct gt_command *command, int count, char **arguments,
+                         const char **values)
 {
     struct option *table = gt_zeroed(command->option_count + 2, sizeof *table);
     char *letters = gt_zeroed(2 * command->option_count + sizeof "+:h", 1);
     char *next = stpcpy(letters, command->runs_program ? "+:h" : ":h");
     for (size_t i = 0; i < command->option_count; i++) {
         const struct gt_option *option = &command->options[i];
-        table[i] = (struct option){option->name, option->value != NULL, NULL, FIRST_OPTION_CODE + (int)i};
+        table[i] =
+            (struct option){option->name, option->value != NULL, NULL, FIRST_OPTION_CODE + (int)i};
         if (option->letter)
             next += sprintf(next, "%c%s", option->letter, option->value ? ":" : "");
     }
     table[command->option_count] = (struct option){"help", no_argument, NULL, 'h'};
     int status = -1;
-    for (int code; status < 0 && (code = getopt_long(count, arguments, letters, table, NULL)) >= 0;) {
+    for (int code;
+         status < 0 && (code = getopt_long(count, arguments, letters, table, NULL)) >= 0;) {
         if (code == 'h')
             status = print_help(command);
         else if (code == '?' || code == ':')

@@ -30,7 +30,8 @@ struct gt_command {
 int gt_failure(const char *format, ...) GT_PRINTF(1);
 int gt_usage_error(const char *format, ...) GT_PRINTF(1);
 
-/* Reads a time such as 30s, 1.5ms or 2h, or prints the valid forms, naming the option. */
+/* Reads a time such as 30s, 1.5ms or 2h, or prints the valid forms, naming the option, which
+ * is given without its dashes. */
 bool gt_parse_time(const char *option, const char *text, uint64_t *ns);
 /* The same for a size such as 64K, 100MB or 2GiB. All units are powers of 1024. */
 bool gt_parse_size(const char *option, const char *text, uint64_t *bytes);

@@ -9,13 +9,16 @@
 
 #define PATIENCE (3 * GT_SECOND)
 
-/* Finds the recording, and waits until its collector has followed the order and stored all it has. */
-static int reach(const char *command, char **operands, size_t count, enum gt_order order, struct gt_session *session)
+/* Finds the recording, and waits until its collector has followed the order and stored all it has.
+ */
+static int reach(const char *command, char **operands, size_t count, enum gt_order order,
+                 struct gt_session *session)
 {
     char *end = NULL;
     long pid = count == 1 ? strtol(operands[0], &end, 10) : 0;
     if (pid <= 0 || pid > INT32_MAX || *end)
-        return gt_usage_error("%s needs one process id: that of gputap record, or of a process under it", command);
+        return gt_usage_error(
+            "%s needs one process id: that of gputap record, or of a process under it", command);
     struct gt_error error;
     if (!gt_find_session(session, (pid_t)pid, &error))
         return gt_failure("%s", error.text);
@@ -32,7 +35,8 @@ static int give_order(const char *command, char **operands, size_t count, enum g
     int status = reach(command, operands, count, order, &session);
     if (status)
         return status;
-    gt_inform("%s %.*s", order == GT_ORDER_START ? "capturing to" : "stopped; the capture so far is in",
+    gt_inform("%s %.*s",
+              order == GT_ORDER_START ? "capturing to" : "stopped; the capture so far is in",
               PATH_MAX, session.page->plan.output);
     gt_session_close(&session);
     return EXIT_SUCCESS;
@@ -52,10 +56,10 @@ static int stop(const char *const *values, char **operands, size_t count)
 
 static void print_status_json(struct gt_trace *trace, const char *path, const char *capture)
 {
-    json_object *status = gt_json_object();
+    json_object *status = gt_new_object();
     gt_put_text(status, "trace", path);
     gt_put_text(status, "capture", capture);
-    gt_put_count(status, "lost", gt_trace_status(trace)->lost);
+    gt_put_number(status, "lost", gt_trace_status(trace)->lost);
     gt_put(status, "processes", gt_activity_json(trace));
     gt_print_json(stdout, status);
     json_object_put(status);
@@ -77,7 +81,9 @@ static int status(const char *const *values, char **operands, size_t count)
     if (exit_status)
         return exit_status;
     uint32_t holds = session.page->holds;
-    const char *capture = holds & GT_HOLD_STOPPED ? "stopped" : holds & GT_HOLD_PAUSED ? "paused" : "on";
+    const char *capture = holds & GT_HOLD_STOPPED  ? "stopped"
+                          : holds & GT_HOLD_PAUSED ? "paused"
+                                                   : "on";
     char *path = gt_format("%.*s", PATH_MAX, session.page->plan.output);
     gt_session_close(&session);
     struct gt_error error;
@@ -93,7 +99,8 @@ static int status(const char *const *values, char **operands, size_t count)
 const struct gt_command gt_start_command = {
     .name = "start",
     .operands = "PID",
-    .summary = "Turn capture on in a running recording.\nPID is gputap record or any process under it.",
+    .summary =
+        "Turn capture on in a running recording.\nPID is gputap record or any process under it.",
     .example = "gputap start $(pgrep -f serve.py | head -1)",
     .run = start,
 };
@@ -101,7 +108,8 @@ const struct gt_command gt_start_command = {
 const struct gt_command gt_stop_command = {
     .name = "stop",
     .operands = "PID",
-    .summary = "Turn capture off, and wait until the trace has the work launched so far.\nThe program runs on.",
+    .summary = "Turn capture off, and wait until the trace has the work launched so far.\nThe "
+               "program runs on.",
     .example = "gputap stop 4711 && gputap report trace.gputap",
     .run = stop,
 };

@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 extern const struct gt_command gt_record_command, gt_start_command, gt_stop_command,
-    gt_status_command, gt_report_command, gt_collect_command;
-extern const struct gt_command gt_export_command __attribute__((weak)),
-    gt_devices_command __attribute__((weak)), gt_diff_command __attribute__((weak));
+    gt_status_command, gt_report_command, gt_collect_command, gt_export_command, gt_diff_command;
+extern const struct gt_command gt_devices_command __attribute__((weak));
 
 static const struct gt_command *const commands[] = {
-    &gt_record_command, &gt_report_command, &gt_diff_command,    &gt_export_command,  &gt_start_command,
-    &gt_stop_command,   &gt_status_command, &gt_devices_command, &gt_collect_command,
+    &gt_record_command, &gt_report_command,  &gt_diff_command,
+    &gt_export_command, &gt_start_command,   &gt_stop_command,
+    &gt_status_command, &gt_devices_command, &gt_collect_command,
 };
 
 static void print_usage(FILE *out)
@@ -23,9 +23,10 @@ static void print_usage(FILE *out)
     fputs("usage: gputap COMMAND [OPTION...]\n\nTraces HIP, CUDA and OpenCL programs.\n\n", out);
     for (size_t i = 0; i < GT_COUNT(commands); i++)
         if (commands[i] && !commands[i]->is_hidden)
-            fprintf(out, "  %-9s %.*s\n", commands[i]->name, (int)strcspn(commands[i]->summary, "\n"),
-                    commands[i]->summary);
-    fputs("\n'gputap COMMAND --help' shows its options, and 'gputap --version' the version.\n", out);
+            fprintf(out, "  %-9s %.*s\n", commands[i]->name,
+                    (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
+    fputs("\n'gputap COMMAND --help' shows its options, and 'gputap --version' the version.\n",
+          out);
 }
 
 static void tell_of_recovery(const char *trace)
@@ -66,5 +67,6 @@ int main(int count, char **arguments)
     for (size_t i = 0; i < GT_COUNT(commands); i++)
         if (commands[i] && !strcmp(name, commands[i]->name))
             return run(commands[i], count - 1, arguments + 1);
-    return gt_usage_error("%s is an unknown %s; see 'gputap --help'", name, *name == '-' ? "option" : "command");
+    return gt_usage_error("%s is an unknown %s; see 'gputap --help'", name,
+                          *name == '-' ? "option" : "command");
 }

@@ -15,20 +15,35 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum option { OUTPUT, TRACE, KERNEL, RANGE, DELAY, DURATION, PAUSED, KEEP_LAST, RING_SIZE, OPTION_COUNT };
+enum option {
+    OUTPUT,
+    TRACE,
+    KERNEL,
+    RANGE,
+    DELAY,
+    DURATION,
+    PAUSED,
+    KEEP_LAST,
+    RING_SIZE,
+    OPTION_COUNT
+};
 
 #define KINDS "kernels, copies, api, driver, args, memory, markers, collectives, all"
 #define DEFAULT_KINDS "kernels,copies,api,markers"
 
 static const struct gt_option options[OPTION_COUNT] = {
-    [OUTPUT] = {"output", 'o', "FILE", "the trace, or a folder for it (default: " GT_DEFAULT_TRACE ")"},
+    [OUTPUT] = {"output", 'o', "FILE",
+                "the trace, or a folder for it (default: " GT_DEFAULT_TRACE ")"},
     [TRACE] = {"trace", 't', "LIST", "what to record (default: " DEFAULT_KINDS "), out of\n" KINDS},
     [KERNEL] = {"kernel", 'k', "REGEX", "record only the kernels whose demangled name has a match"},
-    [RANGE] = {"range", 'r', "NAME", "record only while a ROCTx or NVTX range of this name is open"},
+    [RANGE] = {"range", 'r', "NAME",
+               "record only while a ROCTx or NVTX range of this name is open"},
     [DELAY] = {"delay", 0, "TIME", "start recording this long after the program starts"},
     [DURATION] = {"duration", 0, "TIME", "stop recording after this long; the program runs on"},
-    [PAUSED] = {"paused", 0, NULL, "wait for gputap start, roctxProfilerResume or cudaProfilerStart"},
-    [KEEP_LAST] = {"keep-last", 0, "LIMIT", "keep only the last stretch of this time or size: 30s, 100MB"},
+    [PAUSED] = {"paused", 0, NULL,
+                "wait for gputap start, roctxProfilerResume or cudaProfilerStart"},
+    [KEEP_LAST] = {"keep-last", 0, "LIMIT",
+                   "keep only the last stretch of this time or size: 30s, 100MB"},
     [RING_SIZE] = {"ring-size", 0, "SIZE", "the buffer of each busy thread (default: 1MB)"},
 };
 
@@ -37,13 +52,16 @@ static bool parse_kinds(const char *list, uint32_t *capture)
     static const struct {
         const char *name;
         uint32_t bits;
-    } kinds[] = {{"kernels", GT_CAPTURE_KERNELS}, {"copies", GT_CAPTURE_COPIES}, {"api", GT_CAPTURE_API},
-                 {"driver", GT_CAPTURE_DRIVER}, {"args", GT_CAPTURE_ARGUMENTS}, {"memory", GT_CAPTURE_MEMORY},
-                 {"markers", GT_CAPTURE_MARKERS}, {"collectives", GT_CAPTURE_COLLECTIVES}, {"all", GT_CAPTURE_ALL}};
+    } kinds[] = {{"kernels", GT_CAPTURE_KERNELS}, {"copies", GT_CAPTURE_COPIES},
+                 {"api", GT_CAPTURE_API},         {"driver", GT_CAPTURE_DRIVER},
+                 {"args", GT_CAPTURE_ARGUMENTS},  {"memory", GT_CAPTURE_MEMORY},
+                 {"markers", GT_CAPTURE_MARKERS}, {"collectives", GT_CAPTURE_COLLECTIVES},
+                 {"all", GT_CAPTURE_ALL}};
     static const char separators[] = ", \t\r\n";
     for (const char *word = list; *(word += strspn(word, separators));) {
         size_t length = strcspn(word, separators), i = 0;
-        while (i < GT_COUNT(kinds) && (strncasecmp(word, kinds[i].name, length) || kinds[i].name[length]))
+        while (i < GT_COUNT(kinds) &&
+               (strncasecmp(word, kinds[i].name, length) || kinds[i].name[length]))
             i++;
         if (i == GT_COUNT(kinds))
             return !gt_usage_error("--trace: '%.*s' is none of " KINDS, (int)length, word);
@@ -75,7 +93,8 @@ static bool parse_pattern(const char *pattern, struct gt_settings *settings)
         char reason[128];
         regerror(code, &compiled, reason, sizeof reason);
         return !gt_usage_error("--kernel: '%s' is not a POSIX extended regular expression, such as "
-                               "'gemm|attn_.*': %s", pattern, reason);
+                               "'gemm|attn_.*': %s",
+                               pattern, reason);
     }
     regfree(&compiled);
     settings->capture |= GT_CAPTURE_KERNELS;
@@ -90,18 +109,19 @@ static bool is_above_zero(const char *option, uint64_t value)
 /* A small m is minutes, and a capital one megabytes. */
 static bool parse_retention(const char *text, struct gt_plan *plan)
 {
-    bool parsed = strpbrk(text, "bBkKMgGtT") ? gt_parse_size("--keep-last", text, &plan->keep_bytes)
-                                             : gt_parse_time("--keep-last", text, &plan->keep_ns);
+    bool parsed = strpbrk(text, "bBkKMgGtT") ? gt_parse_size("keep-last", text, &plan->keep_bytes)
+                                             : gt_parse_time("keep-last", text, &plan->keep_ns);
     return parsed && is_above_zero("--keep-last", plan->keep_bytes | plan->keep_ns);
 }
 
 static bool parse_ring_size(const char *text, uint32_t *ring_bytes)
 {
     uint64_t bytes;
-    if (!gt_parse_size("--ring-size", text, &bytes))
+    if (!gt_parse_size("ring-size", text, &bytes))
         return false;
     if (bytes < GT_LEAST_RING_BYTES || bytes > GT_MAX_RING_BYTES)
-        return !gt_usage_error("--ring-size must be from %dKB to %dGB", GT_LEAST_RING_BYTES >> 10, GT_MAX_RING_BYTES >> 30);
+        return !gt_usage_error("--ring-size must be from %dKB to %dGB", GT_LEAST_RING_BYTES >> 10,
+                               GT_MAX_RING_BYTES >> 30);
     *ring_bytes = (uint32_t)gt_next_mapping(0, bytes);
     return true;
 }
@@ -115,14 +135,14 @@ static bool parse(const char *const *values, struct gt_recording_options *parsed
         !parse_kinds(values[TRACE] ? values[TRACE] : DEFAULT_KINDS, &settings->capture) ||
         (values[KERNEL] && !parse_pattern(values[KERNEL], settings)) ||
         (values[RANGE] && !copy_text("--range", values[RANGE], settings->range_name)) ||
-        (values[DELAY] && !gt_parse_time("--delay", values[DELAY], &plan->delay_ns)) ||
-        (values[DURATION] && !(gt_parse_time("--duration", values[DURATION], &plan->duration_ns) &&
+        (values[DELAY] && !gt_parse_time("delay", values[DELAY], &plan->delay_ns)) ||
+        (values[DURATION] && !(gt_parse_time("duration", values[DURATION], &plan->duration_ns) &&
                                is_above_zero("--duration", plan->duration_ns))) ||
         (values[KEEP_LAST] && !parse_retention(values[KEEP_LAST], plan)) ||
         (values[RING_SIZE] && !parse_ring_size(values[RING_SIZE], &settings->ring_bytes)))
         return false;
-    parsed->holds = (values[RANGE] ? GT_HOLD_OUTSIDE_RANGE : 0) | (plan->delay_ns ? GT_HOLD_STOPPED : 0) |
-                    (values[PAUSED] ? GT_HOLD_PAUSED : 0);
+    parsed->holds = (values[RANGE] ? GT_HOLD_OUTSIDE_RANGE : 0) |
+                    (plan->delay_ns ? GT_HOLD_STOPPED : 0) | (values[PAUSED] ? GT_HOLD_PAUSED : 0);
     return true;
 }
 
@@ -214,7 +234,8 @@ static int collect(const char *const *unused, char **operands, size_t operand_co
         return GT_EXIT_USAGE;
     signal(SIGXFSZ, SIG_IGN);
     struct gt_error error;
-    if (!gt_open_recording(&recording, session, values[OUTPUT] ? values[OUTPUT] : GT_DEFAULT_TRACE, false, &parsed, &error))
+    if (!gt_open_recording(&recording, session, values[OUTPUT] ? values[OUTPUT] : GT_DEFAULT_TRACE,
+                           false, &parsed, &error))
         return errno == EEXIST ? EXIT_SUCCESS : gt_failure("%s", error.text);
     if (gt_fork_collector(&recording.session, recording.output.fd) < 0)
         return gt_failure("cannot start the collector: %m");

@@ -54,8 +54,10 @@ static void define_function(struct gt_writer *writer, uint32_t id)
         return;
     size_t size = strlen(function->name);
     char *described = collector->process_template.capture & GT_CAPTURE_ARGUMENTS
-                          ? gt_allocated(gt_function_text(id, &size)) : NULL;
-    struct gt_record definition = {.kind = GT_FUNCTION, .type = function->api, .id = id, .size = (uint32_t)size};
+                          ? gt_allocated(gt_function_text(id, &size))
+                          : NULL;
+    struct gt_record definition = {
+        .kind = GT_FUNCTION, .type = function->api, .id = id, .size = (uint32_t)size};
     gt_writer_define(writer, &definition, described ? described : function->name);
     free(described);
 }
@@ -132,7 +134,8 @@ static double drain_all(struct collector *collector)
 static bool explain_end(const struct collector *collector, int32_t pid, struct gt_record *state)
 {
     int status = collector->page->program_status;
-    if (!collector->has_program_status || pid != collector->page->program_pid || state->type != GT_VANISHED)
+    if (!collector->has_program_status || pid != collector->page->program_pid ||
+        state->type != GT_VANISHED)
         return false;
     state->type = WIFSIGNALED(status) ? GT_KILLED : GT_VANISHED;
     state->result = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
@@ -160,7 +163,8 @@ static void see_off(struct collector *collector, struct gt_watched_guest *guest)
     gt_guest_flush(guest);
     gt_guest_snapshot(guest, true);
     if (store->state.record.type == GT_VANISHED || collector->archive.writer.file.failure)
-        *GT_PUSH(&collector->departed) = (struct departed){store->process, guest->pid, store->state};
+        *GT_PUSH(&collector->departed) =
+            (struct departed){store->process, guest->pid, store->state};
     char name[32];
     snprintf(name, sizeof name, GT_PROCESS_FILE_PREFIX "%u", store->process);
     unlinkat(collector->session->folder, name, 0);
@@ -211,14 +215,17 @@ static void change_holds(struct collector *collector, uint32_t set, uint32_t cle
     gt_store_note(&collector->own, set ? GT_NOTE_STOPPED : GT_NOTE_STARTED, "");
     uint64_t now = gt_now_ns();
     collector->start_at = 0;
-    collector->stop_at = !set && collector->plan.duration_ns ? now + collector->plan.duration_ns : 0;
+    collector->stop_at =
+        !set && collector->plan.duration_ns ? now + collector->plan.duration_ns : 0;
     collector->stopped_at = set ? now : 0;
 }
 
 static void follow_orders(struct collector *collector, uint64_t now)
 {
     collector->requests_taken = collector->page->requests;
-    enum gt_order order = collector->page->order ? atomic_exchange(&collector->page->order, GT_NO_ORDER) : GT_NO_ORDER;
+    enum gt_order order = collector->page->order
+                              ? atomic_exchange(&collector->page->order, GT_NO_ORDER)
+                              : GT_NO_ORDER;
     if (order == GT_ORDER_START)
         change_holds(collector, 0, GT_HOLD_STOPPED | GT_HOLD_PAUSED);
     else if (order == GT_ORDER_STOP || (collector->stop_at && now >= collector->stop_at))
@@ -233,7 +240,8 @@ static bool awaits_stopped_work(const struct collector *collector, uint64_t now)
     if (!collector->stopped_at || now > collector->stopped_at + STOP_PATIENCE)
         return false;
     for (size_t i = 0; i < collector->guests.count; i++)
-        if (collector->guests.items[i]->store.open_work && !gt_guest_has_ended(collector->guests.items[i]))
+        if (collector->guests.items[i]->store.open_work &&
+            !gt_guest_has_ended(collector->guests.items[i]))
             return true;
     return now < collector->stopped_at + STOP_GRACE;
 }
@@ -260,7 +268,8 @@ static void serve(struct collector *collector, uint32_t requests)
 static void nap(struct collector *collector, uint64_t ns)
 {
     struct gt_session_page *page = collector->page;
-    uint64_t now = gt_now_ns(), timer = collector->start_at ? collector->start_at : collector->stop_at;
+    uint64_t now = gt_now_ns(),
+             timer = collector->start_at ? collector->start_at : collector->stop_at;
     if (timer)
         ns = GT_MIN(ns, GT_MAX(timer, now + 1) - now);
     if (ns < WAKEABLE_NAP) {
@@ -268,7 +277,8 @@ static void nap(struct collector *collector, uint64_t ns)
         return;
     }
     page->collector_asleep = 1;
-    if (page->requests == collector->requests_taken && page->processes_announced == collector->announced)
+    if (page->requests == collector->requests_taken &&
+        page->processes_announced == collector->announced)
         gt_futex_wait(&page->collector_asleep, 1, ns);
     page->collector_asleep = 0;
 }
@@ -293,7 +303,8 @@ static void run(struct collector *collector)
         }
         nap_ns = GT_MIN(2 * nap_ns, is_asked ? WAKEABLE_NAP : LONGEST_NAP);
         if (fullest > 0)
-            nap_ns = GT_MIN(nap_ns, (uint64_t)((double)(now - before) * GT_MIN(FILL_PER_NAP / fullest, 2)));
+            nap_ns = GT_MIN(nap_ns,
+                            (uint64_t)((double)(now - before) * GT_MIN(FILL_PER_NAP / fullest, 2)));
         nap_ns = GT_MAX(nap_ns, SHORTEST_NAP);
         if (fullest < FILL_PER_NAP)
             nap(collector, nap_ns);
@@ -311,9 +322,11 @@ static void explain_empty_selections(struct collector *collector)
     const struct gt_session_page *page = collector->page;
     const struct gt_settings *settings = &page->settings;
     if (settings->kernel_pattern[0] && !(page->matches & GT_MATCHED_KERNEL))
-        warn(collector, gt_format("--kernel '%.*s' matched no kernel", GT_MAX_PATTERN, settings->kernel_pattern));
+        warn(collector, gt_format("--kernel '%.*s' matched no kernel", GT_MAX_PATTERN,
+                                  settings->kernel_pattern));
     if (settings->range_name[0] && !(page->matches & GT_MATCHED_RANGE))
-        warn(collector, gt_format("--range '%.*s' matched no range", GT_MAX_PATTERN, settings->range_name));
+        warn(collector,
+             gt_format("--range '%.*s' matched no range", GT_MAX_PATTERN, settings->range_name));
     if (collector->start_at)
         warn(collector, gt_format("the program ended before the --delay had passed"));
     else if (page->holds & GT_HOLD_PAUSED && !collector->archive.operations)
@@ -328,7 +341,8 @@ static void close_trace(struct collector *collector)
     if (writer->file.failure) {
         errno = writer->file.failure;
         char *reason = gt_format("cannot write the trace: %m");
-        gt_store_loss(&collector->own, GT_LOST_NOT_WRITTEN, writer->unwritten, collector->losses_seen_at, reason);
+        gt_store_loss(&collector->own, GT_LOST_NOT_WRITTEN, writer->unwritten,
+                      collector->losses_seen_at, reason);
         gt_store_flush(&collector->own);
         free(reason);
         for (size_t i = 0; i < collector->departed.count; i++)

@@ -47,7 +47,8 @@ pid_t gt_fork_collector(struct gt_session *session, int trace)
     if (child)
         return child;
     /* A signal to the whole job must leave us time to finish its trace; we end when it has. */
-    static const int ignored[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ};
+    static const int ignored[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                  SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ};
     for (size_t i = 0; i < GT_COUNT(ignored); i++)
         signal(ignored[i], SIG_IGN);
     setsid();
@@ -70,7 +71,8 @@ struct recovery {
     void (*tell)(const char *trace);
 };
 
-/* Launcher and collector share a lock on the folder, so an exclusive one shows that both are gone. */
+/* Launcher and collector share a lock on the folder, so an exclusive one shows that both are gone.
+ */
 static void recover(void *context, const char *path)
 {
     struct gt_session session;

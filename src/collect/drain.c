@@ -99,9 +99,11 @@ static void open_ahead(struct gt_watched_guest *guest, size_t except)
     }
 }
 
-static void release(struct gt_watched_guest *guest, struct gt_ring_reader *reader, uint64_t position)
+static void release(struct gt_watched_guest *guest, struct gt_ring_reader *reader,
+                    uint64_t position)
 {
-    atomic_store_explicit(&guest->page->unsaved, gt_store_unsaved(&guest->store), memory_order_relaxed);
+    atomic_store_explicit(&guest->page->unsaved, gt_store_unsaved(&guest->store),
+                          memory_order_relaxed);
     atomic_store_explicit(&reader->ring->tail, reader->tail = position, memory_order_release);
 }
 
@@ -109,10 +111,11 @@ static void release(struct gt_watched_guest *guest, struct gt_ring_reader *reade
 static void take_plain_calls(struct walk *walk, struct gt_store *store)
 {
     struct gt_rows *calls = &store->rows[GT_CALL];
-    size_t room = GT_MIN(contiguous_bytes(walk), GT_CHUNK_TARGET_BYTES + sizeof(struct gt_record) - 1 -
-                                                     calls->rows.count - calls->bytes.count);
+    size_t room = GT_MIN(contiguous_bytes(walk), GT_CHUNK_TARGET_BYTES + sizeof(struct gt_record) -
+                                                     1 - calls->rows.count - calls->bytes.count);
     GT_RESERVE(&calls->rows, calls->rows.count + room);
-    const struct gt_record *from = (const struct gt_record *)(walk->reader->ring->data + walk->offset);
+    const struct gt_record *from =
+        (const struct gt_record *)(walk->reader->ring->data + walk->offset);
     struct gt_record *to = (struct gt_record *)(calls->rows.items + calls->rows.count);
     size_t count = 0;
     for (size_t most = room / sizeof *to; count < most; count++) {

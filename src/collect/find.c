@@ -32,7 +32,8 @@ static bool mentions(pid_t pid, const char *file, int separator, const char *tex
 static void try_session(void *context, const char *path)
 {
     struct search *search = context;
-    if (search->session->page || !(mentions(search->pid, "maps", '\n', path) || mentions(search->pid, "environ", '\0', path)))
+    if (search->session->page || !(mentions(search->pid, "maps", '\n', path) ||
+                                   mentions(search->pid, "environ", '\0', path)))
         return;
     if (!gt_session_open(search->session, path))
         gt_session_close(search->session);
@@ -46,14 +47,18 @@ bool gt_find_session(struct gt_session *session, pid_t pid, struct gt_error *err
     if (stat(path, &owner))
         return gt_fail(error, "there is no process %d", pid);
     if (owner.st_uid != geteuid())
-        return gt_fail(error, "process %d belongs to another user, who alone can control its recording", pid);
+        return gt_fail(
+            error, "process %d belongs to another user, who alone can control its recording", pid);
     session->page = NULL;
     struct gt_process_status status = {.parent = pid};
-    for (struct search search = {pid, session}; !session->page && search.pid > 0; search.pid = status.parent) {
+    for (struct search search = {pid, session}; !session->page && search.pid > 0;
+         search.pid = status.parent) {
         gt_each_session(try_session, &search);
         if (!gt_read_process_status(search.pid, &status))
             break;
     }
-    return session->page ||
-           gt_fail(error, "process %d is not being recorded; start it with 'gputap record --paused -- PROGRAM' to capture on demand", pid);
+    return session->page || gt_fail(error,
+                                    "process %d is not being recorded; start it with 'gputap "
+                                    "record --paused -- PROGRAM' to capture on demand",
+                                    pid);
 }

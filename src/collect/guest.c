@@ -44,11 +44,13 @@ struct gt_watched_guest *gt_guest_attach(struct gt_archive *archive, int fd, uin
 
 void gt_guest_map_new_rings(struct gt_watched_guest *guest)
 {
-    size_t count = GT_MIN(atomic_load_explicit(&guest->page->ring_count, memory_order_acquire), GT_MAX_RINGS);
+    size_t count =
+        GT_MIN(atomic_load_explicit(&guest->page->ring_count, memory_order_acquire), GT_MAX_RINGS);
     while (guest->rings.count < count) {
         uint32_t bytes = guest->page->ring_bytes[guest->rings.count];
         bool is_possible = bytes >= GT_SMALL_RING_BYTES && bytes % GT_CACHE_LINE == 0;
-        struct gt_ring *ring = is_possible ? map_part(guest->fd, guest->next_ring_offset, bytes) : NULL;
+        struct gt_ring *ring =
+            is_possible ? map_part(guest->fd, guest->next_ring_offset, bytes) : NULL;
         if (!ring)
             return;
         *GT_PUSH(&guest->rings) = (struct gt_ring_reader){
@@ -70,7 +72,8 @@ void gt_store_new_losses(struct gt_store *store, const _Atomic uint64_t *counter
 
 void gt_guest_flush(struct gt_watched_guest *guest)
 {
-    gt_store_new_losses(&guest->store, guest->page->lost, guest->page->lost_stored, &guest->losses_seen_at);
+    gt_store_new_losses(&guest->store, guest->page->lost, guest->page->lost_stored,
+                        &guest->losses_seen_at);
     gt_store_flush(&guest->store);
     guest->page->unsaved = gt_store_unsaved(&guest->store);
 }
@@ -81,8 +84,12 @@ void gt_guest_snapshot(struct gt_watched_guest *guest, bool is_forced)
     for (size_t i = 0; i < guest->rings.count; i++) {
         struct gt_ring *ring = guest->rings.items[i].ring;
         uint32_t function = atomic_load_explicit(&ring->call_function, memory_order_acquire);
-        struct gt_record call = {.kind = GT_CALL, .flags = GT_UNFINISHED, .type = (uint16_t)function,
-                                 .thread = ring->thread, .begin = ring->call_begin, .id = ring->call_id};
+        struct gt_record call = {.kind = GT_CALL,
+                                 .flags = GT_UNFINISHED,
+                                 .type = (uint16_t)function,
+                                 .thread = ring->thread,
+                                 .begin = ring->call_begin,
+                                 .id = ring->call_id};
         if (function && function == ring->call_function)
             gt_rows_add(&calls, &call, NULL);
     }

@@ -1,4 +1,5 @@
-/* The collector's hold on one traced process. All that it reads there may have been scribbled on. */
+/* The collector's hold on one traced process. All that it reads there may have been scribbled on.
+ */
 #ifndef GT_COLLECT_GUEST_H
 #define GT_COLLECT_GUEST_H
 

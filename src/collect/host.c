@@ -28,7 +28,8 @@ struct gt_host gt_this_host(void)
 bool gt_host_counts_cycles(void)
 {
     char source[64];
-    gt_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source, sizeof source);
+    gt_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+                 sizeof source);
     return !strcmp(source, GT_CYCLE_CLOCK_SOURCE "\n");
 }
 
@@ -63,7 +64,8 @@ bool gt_read_process_status(pid_t pid, struct gt_process_status *status)
             return false;
         fields[field] = strtoull(word, NULL, 10);
     }
-    *status = (struct gt_process_status){(pid_t)fields[PARENT], fields[START_TIME], fields[FLAGS] & EXITING};
+    *status = (struct gt_process_status){(pid_t)fields[PARENT], fields[START_TIME],
+                                         fields[FLAGS] & EXITING};
     return true;
 }
 

@@ -42,12 +42,14 @@ char *gt_installed_path(const char *relative)
 }
 
 bool gt_open_recording(struct gt_recording *recording, const char *session_path, const char *output,
-                       bool may_replace, struct gt_recording_options *options, struct gt_error *error)
+                       bool may_replace, struct gt_recording_options *options,
+                       struct gt_error *error)
 {
     if (!gt_session_create(&recording->session, session_path, error))
         return false;
     options->plan.recording = gt_recording_id(session_path);
-    bool opened = gt_claim_output(&recording->output, output, options->plan.recording, may_replace, error);
+    bool opened =
+        gt_claim_output(&recording->output, output, options->plan.recording, may_replace, error);
     if (opened && !realpath(recording->output.path, options->plan.output)) {
         opened = gt_fail(error, "cannot find %s again: %m", recording->output.path);
         gt_undo_output(&recording->output);
@@ -118,7 +120,8 @@ static int wait_for_program(struct launcher *launcher)
         siginfo_t signal;
         if (sigwaitinfo(&launcher->awaited, &signal) < 0)
             continue;
-        /* The terminal signals the program by itself, except that it hangs up on the leader alone. */
+        /* The terminal signals the program by itself, except that it hangs up on the leader alone.
+         */
         bool is_from_terminal = signal.si_code == SI_KERNEL && signal.si_signo != SIGALRM &&
                                 (signal.si_signo != SIGHUP || getsid(0) != getpid());
         if (signal.si_signo == SIGCHLD)
@@ -166,8 +169,9 @@ static bool launch(struct launcher *launcher, char *const *arguments, const char
     struct gt_session *session = &launcher->recording.session;
     struct gt_output *output = &launcher->recording.output;
     launcher->lock = openat(session->folder, GT_SESSION_FILE, O_RDONLY | O_CLOEXEC);
-    int cause = launcher->lock < 0 || flock(launcher->lock, LOCK_SH) ? errno
-                                                                     : start_program(launcher, arguments, guest);
+    int cause = launcher->lock < 0 || flock(launcher->lock, LOCK_SH)
+                    ? errno
+                    : start_program(launcher, arguments, guest);
     if (cause) {
         gt_undo_output(output);
         gt_session_remove(session);
@@ -183,8 +187,9 @@ static bool launch(struct launcher *launcher, char *const *arguments, const char
     return true;
 }
 
-bool gt_record_program(char *const *arguments, const char *output, struct gt_recording_options *options,
-                       struct gt_run *run, struct gt_error *error)
+bool gt_record_program(char *const *arguments, const char *output,
+                       struct gt_recording_options *options, struct gt_run *run,
+                       struct gt_error *error)
 {
     struct launcher launcher = {0};
     char session_path[GT_SESSION_PATH_SIZE], *guest = gt_installed_path("lib/" GT_GUEST_NAME ".0");
@@ -196,7 +201,8 @@ bool gt_record_program(char *const *arguments, const char *output, struct gt_rec
     if (access(guest, R_OK)) {
         gt_fail(error, "cannot read %s: %m", guest);
     } else if (strchr(guest, ':')) {
-        gt_fail(error, "cannot preload %s: move gputap to a folder without a colon in its path", guest);
+        gt_fail(error, "cannot preload %s: move gputap to a folder without a colon in its path",
+                guest);
     } else if (gt_open_recording(&launcher.recording, session_path, output, true, options, error)) {
         ran = launch(&launcher, arguments, guest, run, error);
         gt_session_close(&launcher.recording.session);

@@ -13,7 +13,8 @@ struct gt_recording {
 /* Makes the session at this path and claims the trace. Fails with errno EEXIST if the session is
  * there already. */
 bool gt_open_recording(struct gt_recording *recording, const char *session_path, const char *output,
-                       bool may_replace, struct gt_recording_options *options, struct gt_error *error);
+                       bool may_replace, struct gt_recording_options *options,
+                       struct gt_error *error);
 
 struct gt_run {
     struct gt_output output;
@@ -25,8 +26,9 @@ struct gt_run {
 
 /* Runs the program and waits until it has ended and its trace is written. Returns false if the
  * program never started; then every file is as it was. */
-bool gt_record_program(char *const *arguments, const char *output, struct gt_recording_options *options,
-                       struct gt_run *run, struct gt_error *error);
+bool gt_record_program(char *const *arguments, const char *output,
+                       struct gt_recording_options *options, struct gt_run *run,
+                       struct gt_error *error);
 
 /* Ends this process the way the program ended. */
 _Noreturn void gt_exit_like(int status);

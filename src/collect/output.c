@@ -33,7 +33,8 @@ static bool belongs_to(int fd, uint64_t recording)
     struct gt_file_header header, expected = gt_file_header(recording);
     struct stat status;
     return pread(fd, &header, sizeof header, 0) == sizeof header &&
-           !memcmp(&header, &expected, sizeof header) && !fstat(fd, &status) && status.st_nlink == 1;
+           !memcmp(&header, &expected, sizeof header) && !fstat(fd, &status) &&
+           status.st_nlink == 1;
 }
 
 int gt_reopen_output(const char *path, uint64_t recording)
@@ -68,7 +69,8 @@ static enum claim set_aside(struct gt_output *output, const struct stat *status)
     } else if (S_ISREG(status->st_mode) && access(output->path, W_OK)) {
         claim = FAILED;
     } else if (earlier < 0 || is_named(earlier, output->path)) {
-        int length = snprintf(output->aside, sizeof output->aside, "%s.old.%d", output->path, getpid());
+        int length =
+            snprintf(output->aside, sizeof output->aside, "%s.old.%d", output->path, getpid());
         errno = ENAMETOOLONG;
         if (length >= (int)sizeof output->aside || rename(output->path, output->aside)) {
             output->aside[0] = '\0';
@@ -134,7 +136,8 @@ static char *stem_of(const char *wanted, const char **suffix)
                      ? gt_format("%s%s" GT_DEFAULT_TRACE, wanted, has_slash ? "" : "/")
                      : gt_format("%s", wanted);
     length = strlen(path);
-    bool has_suffix = length > suffix_length && !strcmp(path + length - suffix_length, GT_TRACE_SUFFIX);
+    bool has_suffix =
+        length > suffix_length && !strcmp(path + length - suffix_length, GT_TRACE_SUFFIX);
     *suffix = has_suffix ? GT_TRACE_SUFFIX : "";
     path[length - strlen(*suffix)] = '\0';
     if (gt_rank() < 0 || (exists && S_ISCHR(status.st_mode)))
@@ -153,8 +156,10 @@ bool gt_claim_output(struct gt_output *output, const char *wanted, uint64_t reco
     char *stem = stem_of(wanted, &suffix);
     struct gt_host host = gt_this_host();
     enum claim claim = TAKEN;
-    for (int attempt = 0, number = 0; claim != CLAIMED && claim != FAILED && attempt < MOST_ATTEMPTS; attempt++) {
-        int length = number ? snprintf(output->path, PATH_MAX, "%s.%s-%d" GT_TRACE_SUFFIX, stem, host.name, number)
+    for (int attempt = 0, number = 0;
+         claim != CLAIMED && claim != FAILED && attempt < MOST_ATTEMPTS; attempt++) {
+        int length = number ? snprintf(output->path, PATH_MAX, "%s.%s-%d" GT_TRACE_SUFFIX, stem,
+                                       host.name, number)
                             : snprintf(output->path, PATH_MAX, "%s%s", stem, suffix);
         errno = ENAMETOOLONG;
         claim = length < PATH_MAX ? try_name(output, recording, may_replace && !number) : FAILED;

@@ -19,10 +19,12 @@ static bool map_new_page(struct gt_session *session)
     session->folder = gt_open_session_folder(session->path);
     if (session->folder < 0 || flock(session->folder, LOCK_SH))
         return false;
-    session->fd = openat(session->folder, GT_SESSION_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    session->fd =
+        openat(session->folder, GT_SESSION_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (session->fd < 0 || (errno = posix_fallocate(session->fd, 0, sizeof *session->page)))
         return false;
-    void *page = mmap(NULL, sizeof *session->page, PROT_READ | PROT_WRITE, MAP_SHARED, session->fd, 0);
+    void *page =
+        mmap(NULL, sizeof *session->page, PROT_READ | PROT_WRITE, MAP_SHARED, session->fd, 0);
     session->page = page == MAP_FAILED ? NULL : page;
     return session->page;
 }

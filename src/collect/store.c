@@ -53,7 +53,8 @@ bool gt_store_add(struct gt_store *store, const struct gt_record *record, const 
 {
     enum gt_kind kind = record->kind;
     bool ends_one = kind == GT_FINISH || (gt_is_work(kind) && record->id);
-    struct gt_map_entry *open = ends_one || kind == GT_RANGE ? gt_map_find(&store->open, record->id) : NULL;
+    struct gt_map_entry *open =
+        ends_one || kind == GT_RANGE ? gt_map_find(&store->open, record->id) : NULL;
     if (ends_one && !open && !is_last_chance)
         return false;
     if (kind < GT_FIRST_EVENT)
@@ -73,7 +74,10 @@ void gt_store_note(struct gt_store *store, enum gt_note_type type, const char *t
 {
     uint64_t now = gt_archive_ticks(store->archive);
     add_row(store,
-            &(struct gt_record){.kind = GT_NOTE, .type = type, .begin = now, .end = now,
+            &(struct gt_record){.kind = GT_NOTE,
+                                .type = type,
+                                .begin = now,
+                                .end = now,
                                 .size = (uint32_t)strlen(text)},
             text);
 }
@@ -81,14 +85,17 @@ void gt_store_note(struct gt_store *store, enum gt_note_type type, const char *t
 void gt_store_loss(struct gt_store *store, enum gt_loss_type cause, uint64_t count, uint64_t begin,
                    const char *text)
 {
-    struct gt_loss loss = {.record = {.kind = GT_LOSS, .type = cause, .begin = begin,
+    struct gt_loss loss = {.record = {.kind = GT_LOSS,
+                                      .type = cause,
+                                      .begin = begin,
                                       .end = gt_archive_ticks(store->archive),
                                       .size = (uint32_t)strlen(text)},
                            .count = count};
     add_row(store, &loss.record, text);
 }
 
-static void write_rows(struct gt_store *store, enum gt_kind kind, struct gt_rows *rows, uint32_t snapshot)
+static void write_rows(struct gt_store *store, enum gt_kind kind, struct gt_rows *rows,
+                       uint32_t snapshot)
 {
     if (!rows->rows.count)
         return;

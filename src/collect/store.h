@@ -18,8 +18,8 @@ struct gt_store {
     struct gt_archive *archive;
     uint32_t process;
     struct gt_rows rows[GT_FIRST_RING_ONLY]; /* in ticks */
-    enum gt_kind full; /* a kind whose rows fill a chunk: flush it before adding more */
-    struct gt_map open;                      /* unfinished records with their texts, by id */
+    enum gt_kind full;  /* a kind whose rows fill a chunk: flush it before adding more */
+    struct gt_map open; /* unfinished records with their texts, by id */
     size_t open_work;
     struct gt_map clocks;    /* of devices */
     struct gt_map last_work; /* by stream, for keeping its work in order */

@@ -53,8 +53,9 @@ static bool convert_work(struct gt_store *store, struct gt_work *work, uint64_t 
     if (!record->begin || record->end < record->begin)
         return false;
     uint64_t end_ticks = record->end;
-    struct gt_clock *clock = work->clock == GT_HOST_TICKS ? &store->archive->host_clock
-                                                          : gt_map_pointer(&store->clocks, work->clock);
+    struct gt_clock *clock = work->clock == GT_HOST_TICKS
+                                 ? &store->archive->host_clock
+                                 : gt_map_pointer(&store->clocks, work->clock);
     if (clock) {
         record->begin = gt_clock_convert(clock, record->begin);
         record->end = gt_clock_convert(clock, record->end);
@@ -71,7 +72,8 @@ static bool convert_work(struct gt_store *store, struct gt_work *work, uint64_t 
 
 static struct last_work *last_of_stream(struct gt_store *store, const struct gt_work *work)
 {
-    uint64_t key = ((uint64_t)work->device << 40 ^ (uint64_t)work->queue << 28 ^ work->stream) << 8 |
+    uint64_t key = ((uint64_t)work->device << 40 ^ (uint64_t)work->queue << 28 ^ work->stream)
+                       << 8 |
                    work->record.kind;
     struct last_work *last = gt_map_pointer(&store->last_work, key);
     if (last)
@@ -90,7 +92,8 @@ static void keep_order(struct gt_store *store, struct gt_work *work)
     uint64_t begin = record->begin;
     bool is_next = begin >= last->measured_begin;
     uint64_t earliest = is_next && record->flags & GT_IN_ORDER ? GT_MAX(last->end, begin) : begin;
-    uint64_t shift = GT_MAX(GT_MAX(work->launched, begin) - begin, GT_MIN(earliest - begin, last->shift));
+    uint64_t shift =
+        GT_MAX(GT_MAX(work->launched, begin) - begin, GT_MIN(earliest - begin, last->shift));
     record->begin = GT_MAX(begin + shift, earliest);
     record->end = GT_MAX(record->end + shift, record->begin);
     if (record->begin != begin)

@@ -17,7 +17,6 @@
 #define LEAVE_PATIENCE (5 * GT_SECOND)
 #define INHERITED_HOLDS (GT_HOLD_PAUSED | GT_HOLD_OUTSIDE_RANGE)
 
-
 static struct gt_process_page private_page = {.capture = GT_CAPTURE_ALL | GT_NOT_JOINED};
 struct gt_guest gt_guest = {.process = &private_page};
 struct gt_membership gt_membership;
@@ -42,7 +41,8 @@ void *gt_map_shared(int fd, uint64_t offset, size_t size)
     if (errno)
         return NULL;
     int populate = size <= GT_DEFAULT_RING_BYTES ? MAP_POPULATE : 0;
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | populate, fd, (off_t)offset);
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | populate, fd, (off_t)offset);
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, size, MADV_DONTFORK);
@@ -62,7 +62,8 @@ static void describe_process(struct gt_process_page *page, uint32_t id)
 }
 
 /* The collector sees the file only once it is locked and filled in. */
-static struct gt_process_page *create_page(int folder, struct gt_session_page *session, uint32_t capture)
+static struct gt_process_page *create_page(int folder, struct gt_session_page *session,
+                                           uint32_t capture)
 {
     char draft[32], name[32];
     uint32_t id = atomic_fetch_add(&session->next_definition, 1);
@@ -141,8 +142,9 @@ static void find_recording(void)
         if (!may_come || gt_now_ns() > deadline) {
             errno = cause;
             dprintf(STDERR_FILENO,
-                    cause == EPROTO ? "gputap: process %d is not recorded: %s belongs to another build\n"
-                                    : "gputap: process %d is not recorded: cannot join %s: %m\n",
+                    cause == EPROTO
+                        ? "gputap: process %d is not recorded: %s belongs to another build\n"
+                        : "gputap: process %d is not recorded: cannot join %s: %m\n",
                     gt_membership.pid, session_path);
             return;
         }
@@ -151,8 +153,17 @@ static void find_recording(void)
     }
 }
 
-static void label_environment(void)
+static void label_selection(const char *option, const char *value)
 {
+    char text[GT_MAX_PATTERN + 16];
+    if (*value && snprintf(text, sizeof text, "%s %.*s", option, GT_MAX_PATTERN, value) > 0)
+        gt_label(GT_LABEL_SELECTION, 0, text);
+}
+
+static void label_process(void)
+{
+    label_selection("--kernel", settings.kernel_pattern);
+    label_selection("--range", settings.range_name);
     for (const char *const *name = gt_kept_variables; *name; name++) {
         const char *value = getenv(*name);
         char text[1024];
@@ -246,7 +257,7 @@ const struct gt_settings *gt_join(void)
     }
     pthread_mutex_unlock(&join_lock);
     if (is_first)
-        label_environment();
+        label_process();
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return &settings;

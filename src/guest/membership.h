@@ -7,8 +7,8 @@
 
 /* Fixed once the process has joined. */
 struct gt_membership {
-    struct gt_session_page *session; /* NULL if nothing records */
-    _Atomic uint64_t *lost;          /* counters by gt_loss_type; NULL if nothing records */
+    struct gt_session_page *session;     /* NULL if nothing records */
+    _Atomic uint64_t *lost;              /* counters by gt_loss_type; NULL if nothing records */
     char file[2 * GT_SESSION_PATH_SIZE]; /* the process's own; empty if it could not be made */
     int32_t pid;
 };

@@ -127,7 +127,8 @@ static bool take_ring(enum ring_size size)
         pool.retry_ns[size] = gt_now_ns() + RETRY_INTERVAL;
     if (owner) {
         move_to(owner);
-        has_thread_end_key = has_thread_end_key || !pthread_key_create(&thread_end_key, release_at_thread_end);
+        has_thread_end_key =
+            has_thread_end_key || !pthread_key_create(&thread_end_key, release_at_thread_end);
         if (has_thread_end_key)
             pthread_setspecific(thread_end_key, owner);
     }
@@ -152,7 +153,8 @@ void gt_take_ids(void)
     equip_thread();
     errno = saved_errno;
     if (gt_thread.next_id == gt_thread.id_limit) {
-        gt_thread.next_id = atomic_fetch_add_explicit(&next_id, IDS_AT_A_TIME, memory_order_relaxed);
+        gt_thread.next_id =
+            atomic_fetch_add_explicit(&next_id, IDS_AT_A_TIME, memory_order_relaxed);
         gt_thread.id_limit = gt_thread.next_id + IDS_AT_A_TIME;
     }
 }
@@ -196,7 +198,8 @@ static bool wait_for_room(size_t bytes)
         found = find_room(bytes);
         waited = gt_now_ns() - begin;
     }
-    atomic_fetch_add_explicit(&atomic_load(&gt_guest.process)->waited_ns, waited, memory_order_relaxed);
+    atomic_fetch_add_explicit(&atomic_load(&gt_guest.process)->waited_ns, waited,
+                              memory_order_relaxed);
     if (!found)
         stuck_at = session->heartbeat + UINT64_C(1);
     return found;
@@ -231,7 +234,8 @@ bool gt_emit_aside(const void *record, size_t record_size, const void *text, siz
 {
     int saved_errno = errno;
     enum gt_loss_type cause;
-    bool obtained = obtain_room(gt_padded(record_size + GT_MIN(text_size, (size_t)GT_MAX_BYTES)), &cause);
+    bool obtained =
+        obtain_room(gt_padded(record_size + GT_MIN(text_size, (size_t)GT_MAX_BYTES)), &cause);
     errno = saved_errno;
     return obtained && gt_emit_text(record, record_size, text, text_size);
 }

@@ -71,7 +71,8 @@ bool gt_start_collector(void)
     if (!name)
         return false;
     struct command command = {.environment = environment_without_preloads()};
-    snprintf(command.program, sizeof command.program, "%.*s/../bin/gputap", (int)(name - library), library);
+    snprintf(command.program, sizeof command.program, "%.*s/../bin/gputap", (int)(name - library),
+             library);
     char *stack = malloc(STACK_BYTES);
     bool started = stack && command.environment && run_hidden(&command, stack);
     free(stack);

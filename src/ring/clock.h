@@ -40,7 +40,8 @@ uint64_t gt_clock_search(struct gt_clock *clock, uint64_t ticks);
 static inline uint64_t gt_clock_convert(struct gt_clock *clock, uint64_t ticks)
 {
     const struct gt_clock_point *point = &clock->points[clock->recent];
-    if (GT_UNLIKELY(ticks < point->ticks || (clock->recent + 1 < clock->count && ticks >= point[1].ticks)))
+    if (GT_UNLIKELY(ticks < point->ticks ||
+                    (clock->recent + 1 < clock->count && ticks >= point[1].ticks)))
         return gt_clock_search(clock, ticks);
     return point->ns + gt_clock_scale(ticks - point->ticks, point->slope);
 }

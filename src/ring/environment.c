@@ -6,15 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const gt_kept_variables[] = {
-    "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
-    "LOCAL_RANK", "WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_JOB_ID", "SLURM_NTASKS", NULL};
+const char *const gt_kept_variables[] = {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                                         "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+                                         "LOCAL_RANK",           "WORLD_SIZE",
+                                         "OMPI_COMM_WORLD_SIZE", "SLURM_JOB_ID",
+                                         "SLURM_NTASKS",         NULL};
 
 int32_t gt_rank(void)
 {
     /* Inner launchers come first. */
-    static const char *const sources[] = {"RANK", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK",
-        "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "FLUX_TASK_RANK", "SLURM_PROCID"};
+    static const char *const sources[] = {
+        "RANK",     "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMIX_RANK",
+        "PMI_RANK", "PALS_RANKID",          "FLUX_TASK_RANK",      "SLURM_PROCID"};
     for (size_t i = 0; i < GT_COUNT(sources); i++) {
         const char *text = getenv(sources[i]);
         if (!text)
@@ -67,6 +70,6 @@ bool gt_add_to_environment(const char *guest, const char *session)
     return preload(guest) && add_to_list("HSA_TOOLS_LIB", quoted, " ", LAST) &&
            add_to_list("OPENCL_LAYERS", guest, ":", FIRST) &&
            !setenv("ROCPROFILER_REGISTER_LIBRARY", guest, 0) &&
-           !setenv("CUDA_INJECTION64_PATH", guest, 0) && !setenv("NVTX_INJECTION64_PATH", guest, 0) &&
-           !setenv(GT_SESSION_VARIABLE, session, 1);
+           !setenv("CUDA_INJECTION64_PATH", guest, 0) &&
+           !setenv("NVTX_INJECTION64_PATH", guest, 0) && !setenv(GT_SESSION_VARIABLE, session, 1);
 }

@@ -18,8 +18,9 @@
 #define GT_PROCESS_FILE_PREFIX "process-"
 
 /* Guest and collector must come from one build. */
-#define GT_RING_LAYOUT \
-    (sizeof(struct gt_session_page) << 44 ^ sizeof(struct gt_process_page) << 24 ^ (uint64_t)GT_FN_COUNT << 10 ^ sizeof(struct gt_kernel) ^ GT_KIND_COUNT)
+#define GT_RING_LAYOUT                                                             \
+    (sizeof(struct gt_session_page) << 44 ^ sizeof(struct gt_process_page) << 24 ^ \
+     (uint64_t)GT_FN_COUNT << 10 ^ sizeof(struct gt_kernel) ^ GT_KIND_COUNT)
 
 enum {
     GT_CACHE_LINE = 64,
@@ -43,8 +44,8 @@ enum gt_hold {
 
 /* What the user asked for. It does not change during a recording. */
 struct gt_settings {
-    uint32_t capture;    /* gt_capture bits */
-    uint32_t ring_bytes; /* for a busy thread */
+    uint32_t capture;                                                /* gt_capture bits */
+    uint32_t ring_bytes;                                             /* for a busy thread */
     char kernel_pattern[GT_MAX_PATTERN], range_name[GT_MAX_PATTERN]; /* empty for all */
 };
 
@@ -70,11 +71,11 @@ struct gt_session_page {
     struct gt_settings settings;
     struct gt_plan plan;
     atomic_uint next_definition, processes_announced;
-    atomic_uint holds;   /* that a new process starts with */
-    atomic_uint matches; /* gt_match bits */
+    atomic_uint holds;                         /* that a new process starts with */
+    atomic_uint matches;                       /* gt_match bits */
     _Atomic uint64_t lost[GT_LOSS_TYPE_COUNT]; /* by processes that could not make their file */
     _Atomic uint64_t lost_stored[GT_LOSS_TYPE_COUNT];
-    atomic_int program_pid, program_status;    /* set when the launched program has ended */
+    atomic_int program_pid, program_status; /* set when the launched program has ended */
     atomic_bool closed;
     /* A request asks the collector to carry out the order, if any, and to store all it has. */
     atomic_uint order, requests, requests_served;
@@ -100,7 +101,7 @@ struct gt_ring {
 };
 
 struct gt_process_page {
-    atomic_uint capture; /* gt_capture and gt_hold bits */
+    atomic_uint capture;                /* gt_capture and gt_hold bits */
     alignas(GT_CACHE_LINE) uint32_t id; /* of its definition */
     uint32_t pid, parent_pid;
     int32_t rank;

@@ -29,7 +29,8 @@ void gt_new_session_path(char path[GT_SESSION_PATH_SIZE])
         unique = gt_now_ns() << 22 ^ (uint64_t)getpid();
     char prefix[GT_SESSION_PATH_SIZE];
     gt_session_prefix(prefix);
-    snprintf(path, GT_SESSION_PATH_SIZE, "%s/%.32s%016llx", gt_session_roots[!has_room], prefix, unique);
+    snprintf(path, GT_SESSION_PATH_SIZE, "%s/%.32s%016llx", gt_session_roots[!has_room], prefix,
+             unique);
 }
 
 int gt_open_session_folder(const char *path)
@@ -53,7 +54,8 @@ static struct gt_session_page *map_if_ready(int fd)
         errno = layout ? EPROTO : EAGAIN;
         return NULL;
     }
-    void *page = mmap(NULL, sizeof(struct gt_session_page), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *page =
+        mmap(NULL, sizeof(struct gt_session_page), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     return page == MAP_FAILED ? NULL : page;
 }
 

@@ -95,7 +95,8 @@ static bool step_back(uint64_t *offset, uint64_t stored_size)
     return true;
 }
 
-/* Lists, last first, the chunks of the segment that ends at *offset, and moves that to its start. */
+/* Lists, last first, the chunks of the segment that ends at *offset, and moves that to its start.
+ */
 static bool list_segment(int fd, struct gt_unpacker *unpacker, uint64_t *offset,
                          struct gt_chunk_list *list)
 {
@@ -146,8 +147,8 @@ static uint64_t find_header(int fd, uint64_t offset, uint64_t size)
     while (offset < size &&
            (got = pread(fd, block, sizeof block, (off_t)offset)) >= (ssize_t)sizeof header) {
         size_t starts = (size_t)got - sizeof header + 1;
-        for (char *at = block;
-             (at = memmem(at, (size_t)(block + got - at), &mark, sizeof mark)) && at < block + starts;
+        for (char *at = block; (at = memmem(at, (size_t)(block + got - at), &mark, sizeof mark)) &&
+                               at < block + starts;
              at++)
             if (is_signed(memcpy(&header, at, sizeof header)))
                 return offset + (uint64_t)(at - block);
@@ -190,7 +191,8 @@ static bool check_file_header(int fd, const char *name, struct gt_chunk_list *li
     if ((size_t)got < sizeof header)
         return gt_fail(error, "%s is cut short: it ends inside its header", name);
     if (has_magic && header.version > GT_FORMAT_VERSION)
-        return gt_fail(error, "%s has the newer format %u; this gputap reads up to %u, so upgrade it",
+        return gt_fail(error,
+                       "%s has the newer format %u; this gputap reads up to %u, so upgrade it",
                        name, header.version, GT_FORMAT_VERSION);
     uint32_t check = header.check;
     header.check = 0;

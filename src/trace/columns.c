@@ -5,12 +5,24 @@
 enum { HEAD_BYTES_PER_COLUMN = 1 + sizeof(uint64_t), RECORD_WORDS = GT_MAX_RECORD_SIZE / 8 };
 
 /* Gives each row's field a fixed type, so that the loop compiles to plain loads or stores. */
-#define WITH_FIELD_TYPE(field, statement)                                                          \
-    switch ((field)->size) {                                                                       \
-    case 1: { typedef uint8_t type; statement; } break;                                            \
-    case 2: { typedef uint16_t type; statement; } break;                                           \
-    case 4: { typedef uint32_t type; statement; } break;                                           \
-    default: { typedef uint64_t type; statement; }                                                 \
+#define WITH_FIELD_TYPE(field, statement) \
+    switch ((field)->size) {              \
+    case 1: {                             \
+        typedef uint8_t type;             \
+        statement;                        \
+    } break;                              \
+    case 2: {                             \
+        typedef uint16_t type;            \
+        statement;                        \
+    } break;                              \
+    case 4: {                             \
+        typedef uint32_t type;            \
+        statement;                        \
+    } break;                              \
+    default: {                            \
+        typedef uint64_t type;            \
+        statement;                        \
+    }                                     \
     }
 
 struct table {
@@ -40,7 +52,8 @@ uint32_t gt_keep_id(void *context, enum gt_kind kind, uint32_t id)
     return id;
 }
 
-struct gt_record *gt_rows_add(struct gt_rows *rows, const struct gt_record *record, const void *text)
+struct gt_record *gt_rows_add(struct gt_rows *rows, const struct gt_record *record,
+                              const void *text)
 {
     if (record->size)
         gt_append(&rows->bytes, text, record->size);
@@ -152,7 +165,8 @@ void gt_encode(struct gt_columns *columns, enum gt_kind kind, const struct gt_ro
 
     for (size_t i = 0; i < info->field_count; i++) {
         const struct gt_field *field = &info->fields[i];
-        uint64_t base = field->coding == GT_DURATION ? 0 : gt_field_get(table.rows, field), bits = 0;
+        uint64_t base = field->coding == GT_DURATION ? 0 : gt_field_get(table.rows, field),
+                 bits = 0;
         if (is_time(field->coding)) {
             bits = apply_coding(table, field->coding, base, values);
         } else if (gt_field_get(changed, field)) {
@@ -165,7 +179,8 @@ void gt_encode(struct gt_columns *columns, enum gt_kind kind, const struct gt_ro
         }
         uint8_t width = 0;
         for (; bits; bits >>= 8, width++)
-            put_plane(gt_append(&columns->payload, NULL, table.count), values, table.count, 8U * width);
+            put_plane(gt_append(&columns->payload, NULL, table.count), values, table.count,
+                      8U * width);
         columns->plane_count += width;
         uint8_t *head = columns->payload.items + i * HEAD_BYTES_PER_COLUMN;
         *head = width;

@@ -57,7 +57,8 @@ static inline struct gt_record *gt_row_at(const struct gt_rows *rows, enum gt_ki
 }
 
 /* Adds a record, whose size says how long its text is, and returns the copy. */
-struct gt_record *gt_rows_add(struct gt_rows *rows, const struct gt_record *record, const void *text);
+struct gt_record *gt_rows_add(struct gt_rows *rows, const struct gt_record *record,
+                              const void *text);
 
 static inline void gt_rows_clear(struct gt_rows *rows)
 {

@@ -44,7 +44,8 @@ static bool is_selected(const struct gt_cursor *cursor, const struct gt_trace_ch
     uint64_t shift = cursor->trace->files.items[chunk->file].shift;
     return chunk->layout && chunk->layout->kind >= GT_FIRST_EVENT &&
            selection->kinds & GT_BIT(chunk->layout->kind) &&
-           (selection->unfinished ? gt_is_last_snapshot(cursor->trace, chunk) : !header->snapshot) &&
+           (selection->unfinished ? gt_is_last_snapshot(cursor->trace, chunk)
+                                  : !header->snapshot) &&
            (!selection->processes || selection->processes[chunk->process]) &&
            touches(selection, header->begin + shift, header->end + shift);
 }
@@ -199,6 +200,16 @@ static uint64_t next_begin(const struct source *source)
     return row_at(source, source->next)->begin;
 }
 
+static bool comes_before(const struct gt_record *a, const struct gt_record *b)
+{
+    return a->begin < b->begin || (a->begin == b->begin && a->end > b->end);
+}
+
+static bool is_earlier(const struct source *a, const struct source *b)
+{
+    return comes_before(row_at(a, a->next), row_at(b, b->next));
+}
+
 /* Puts a source on the heap, or aside if it has no row left. */
 static void put_back(struct gt_cursor *cursor, struct source *source)
 {
@@ -209,7 +220,7 @@ static void put_back(struct gt_cursor *cursor, struct source *source)
     *GT_PUSH(&cursor->heap) = source;
     struct source **heap = cursor->heap.items;
     size_t at = cursor->heap.count - 1;
-    for (; at && next_begin(heap[(at - 1) / 2]) > next_begin(source); at = (at - 1) / 2)
+    for (; at && is_earlier(source, heap[(at - 1) / 2]); at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
     heap[at] = source;
 }
@@ -220,8 +231,8 @@ static struct source *take_earliest(struct gt_cursor *cursor)
     size_t count = --cursor->heap.count, at = 0;
     struct source *earliest = heap[0], *last = heap[count];
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && next_begin(heap[child + 1]) < next_begin(heap[child]);
-        if (next_begin(heap[child]) >= next_begin(last))
+        child += child + 1 < count && is_earlier(heap[child + 1], heap[child]);
+        if (!is_earlier(heap[child], last))
             break;
         heap[at] = heap[child];
     }
@@ -232,11 +243,14 @@ static struct source *take_earliest(struct gt_cursor *cursor)
 /* Where the run of the source's rows ends that no other row comes before. */
 static size_t end_of_run(const struct gt_cursor *cursor, const struct source *source)
 {
-    uint64_t limit = cursor->heap.count ? next_begin(cursor->heap.items[0]) : UINT64_MAX;
+    struct gt_record limit = {.begin = UINT64_MAX, .end = UINT64_MAX};
     if (cursor->opened < cursor->plan.count)
-        limit = GT_MIN(limit, cursor->plan.items[cursor->opened].begin);
+        limit.begin = cursor->plan.items[cursor->opened].begin;
+    const struct source *second = cursor->heap.count ? cursor->heap.items[0] : NULL;
+    if (second && next_begin(second) < limit.begin)
+        limit = *row_at(second, second->next);
     size_t end = source->next + 1;
-    while (end < source->count && row_at(source, end)->begin <= limit)
+    while (end < source->count && !comes_before(&limit, row_at(source, end)))
         end++;
     return end;
 }
@@ -255,13 +269,13 @@ bool gt_cursor_next(struct gt_cursor *cursor, struct gt_batch *batch)
         return false;
     struct source *source = cursor->current = take_earliest(cursor);
     size_t end = ordered ? end_of_run(cursor, source) : source->count;
-    *batch = (struct gt_batch){
-        .kind = source->kind,
-        .process = source->process,
-        .count = end - source->next,
-        .stride = gt_kinds[source->kind].size,
-        .rows = (const char *)row_at(source, source->next),
-        .bytes = source->texts.count ? source->texts.items + source->next : NULL};
+    *batch =
+        (struct gt_batch){.kind = source->kind,
+                          .process = source->process,
+                          .count = end - source->next,
+                          .stride = gt_kinds[source->kind].size,
+                          .rows = (const char *)row_at(source, source->next),
+                          .bytes = source->texts.count ? source->texts.items + source->next : NULL};
     source->next = end;
     return true;
 }

@@ -55,10 +55,12 @@ static uint32_t adopt(struct gt_trace *trace, struct gt_trace_file *file, struct
     enum gt_kind kind = record->kind;
     const struct gt_kind_info *info = &gt_kinds[kind];
     uint64_t id = record->id;
-    for (const struct gt_field *field = info->fields; field < info->fields + info->field_count; field++)
+    for (const struct gt_field *field = info->fields; field < info->fields + info->field_count;
+         field++)
         if (field->refers_to)
-            gt_field_set(record, field,
-                         gt_index_of(file, field->refers_to, (uint32_t)gt_field_get(record, field)));
+            gt_field_set(
+                record, field,
+                gt_index_of(file, field->refers_to, (uint32_t)gt_field_get(record, field)));
     uint32_t index = merge(trace, record);
     if (kind == GT_FUNCTION && index > UINT16_MAX)
         index = 0;
@@ -68,7 +70,8 @@ static uint32_t adopt(struct gt_trace *trace, struct gt_trace_file *file, struct
 
 static int by_id(const void *left, const void *right)
 {
-    uint64_t a = ((const struct gt_map_entry *)left)->key, b = ((const struct gt_map_entry *)right)->key;
+    uint64_t a = ((const struct gt_map_entry *)left)->key,
+             b = ((const struct gt_map_entry *)right)->key;
     return (a > b) - (a < b);
 }
 

@@ -2,27 +2,33 @@
 #include "trace/fields.h"
 
 #define MEMBER(type, member) (((struct type *)0)->member)
-#define FIELD(text, type, member, ...) \
-    { \
-        .name = (text), .offset = offsetof(struct type, member), .size = sizeof MEMBER(type, member), \
-        .is_signed = _Generic(MEMBER(type, member), int32_t: true, int64_t: true, default: false), __VA_ARGS__ \
+#define FIELD(text, type, member, ...)                           \
+    {                                                            \
+        .name = (text), .offset = offsetof(struct type, member), \
+        .size = sizeof MEMBER(type, member),                     \
+        .is_signed = _Generic(MEMBER(type, member), int32_t      \
+                              : true, int64_t                    \
+                              : true, default                    \
+                              : false),                          \
+        __VA_ARGS__                                              \
     }
 #define NAMED(text, type, member) FIELD(text, type, member, .coding = GT_SAME)
 #define PLAIN(type, member) NAMED(#member, type, member)
 #define RISING(type, member) FIELD(#member, type, member, .coding = GT_DELTA)
-#define REFERENCE(type, member, kind) FIELD(#member, type, member, .coding = GT_SAME, .refers_to = (kind))
+#define REFERENCE(type, member, kind) \
+    FIELD(#member, type, member, .coding = GT_SAME, .refers_to = (kind))
 
 /* The argument says what the record's type is. */
-#define RECORD(...) \
-    PLAIN(gt_record, flags), FIELD("type", gt_record, type, .coding = GT_SAME, __VA_ARGS__), PLAIN(gt_record, thread), \
-        FIELD("begin", gt_record, begin, .coding = GT_GAP), \
-        FIELD("end", gt_record, end, .coding = GT_DURATION), RISING(gt_record, id), \
+#define RECORD(...)                                                                          \
+    PLAIN(gt_record, flags), FIELD("type", gt_record, type, .coding = GT_SAME, __VA_ARGS__), \
+        PLAIN(gt_record, thread), FIELD("begin", gt_record, begin, .coding = GT_GAP),        \
+        FIELD("end", gt_record, end, .coding = GT_DURATION), RISING(gt_record, id),          \
         PLAIN(gt_record, result), PLAIN(gt_record, size)
 
-#define WORK \
-    RISING(gt_work, call), RISING(gt_work, launched), RISING(gt_work, range), \
+#define WORK                                                                        \
+    RISING(gt_work, call), RISING(gt_work, launched), RISING(gt_work, range),       \
         REFERENCE(gt_work, scope, GT_SCOPE), REFERENCE(gt_work, device, GT_DEVICE), \
-        PLAIN(gt_work, stream), PLAIN(gt_work, queue), PLAIN(gt_work, graph), \
+        PLAIN(gt_work, stream), PLAIN(gt_work, queue), PLAIN(gt_work, graph),       \
         RISING(gt_work, node), REFERENCE(gt_work, capture_scope, GT_SCOPE)
 
 static const struct gt_field string[] = {RECORD(.limit = 1)};
@@ -129,11 +135,12 @@ static const struct gt_field collective[] = {
 };
 
 static const struct gt_field loss[] = {RECORD(.limit = GT_LOSS_TYPE_COUNT), PLAIN(gt_loss, count)};
-static const struct gt_field state[] = {RECORD(.limit = GT_STATE_TYPE_COUNT), PLAIN(gt_state, waited_ns)};
+static const struct gt_field state[] = {RECORD(.limit = GT_STATE_TYPE_COUNT),
+                                        PLAIN(gt_state, waited_ns)};
 
-#define KIND(name, type, fields)                                                                   \
-    {                                                                                              \
-        name, sizeof(struct type), fields, GT_COUNT(fields)                                        \
+#define KIND(name, type, fields)                            \
+    {                                                       \
+        name, sizeof(struct type), fields, GT_COUNT(fields) \
     }
 
 const struct gt_kind_info gt_kinds[GT_KIND_COUNT] = {

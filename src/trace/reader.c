@@ -145,7 +145,8 @@ static void read_states_and_losses(struct gt_trace *trace)
     struct gt_cursor *cursor = gt_cursor_open(trace, &selection);
     for (struct gt_batch batch; gt_cursor_next(cursor, &batch);) {
         if (batch.kind == GT_STATE) {
-            trace->states[batch.process] = *(const struct gt_state *)gt_row(&batch, batch.count - 1);
+            trace->states[batch.process] =
+                *(const struct gt_state *)gt_row(&batch, batch.count - 1);
             continue;
         }
         trace->status.losses += batch.count;

@@ -117,6 +117,7 @@ enum gt_label_type {
     GT_LABEL_DEVICE,      /* subject is the device's index */
     GT_LABEL_RUNTIME,     /* subject is a gt_api; the text is "version path" */
     GT_LABEL_ENVIRONMENT, /* the text is NAME=value */
+    GT_LABEL_SELECTION,   /* an option that left work out, such as "--kernel gemm" */
     GT_LABEL_TYPE_COUNT
 };
 

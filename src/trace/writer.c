@@ -10,7 +10,7 @@ enum {
 struct definition {
     uint32_t stated_epoch;
     uint32_t first_companion, next_companion; /* the devices and labels of a process */
-    struct gt_record record[]; /* the kind's struct, then the text */
+    struct gt_record record[];                /* the kind's struct, then the text */
 };
 
 static struct gt_chunk describe(uint32_t process, enum gt_kind kind, const struct gt_rows *rows)

@@ -27,7 +27,9 @@ static void put_field(json_object *row, const void *record, const struct gt_fiel
 {
     uint64_t value = gt_field_get(record, field);
     if (field->is_signed) {
-        json_object_object_add(row, field->name, json_object_new_int64(field->size == 4 ? (int32_t)value : (int64_t)value));
+        json_object_object_add(
+            row, field->name,
+            json_object_new_int64(field->size == 4 ? (int32_t)value : (int64_t)value));
     } else if (!field->refers_to || field->refers_to == GT_PROCESS) {
         put_number(row, field->name, value);
     } else {
@@ -55,7 +57,8 @@ static void print_record(const struct gt_record *record, const char *text, uint3
     for (size_t i = 0; i < kind->field_count; i++)
         put_field(row, record, &kind->fields[i]);
     put_text(row, "text", text, record->size);
-    json_object_object_add(row, "unfinished", json_object_new_boolean(record->flags & GT_UNFINISHED));
+    json_object_object_add(row, "unfinished",
+                           json_object_new_boolean(record->flags & GT_UNFINISHED));
     if (record->kind == GT_KERNEL) {
         const char *name = gt_kernel_name(trace, ((const struct gt_kernel *)record)->symbol);
         put_text(row, "name", name, strlen(name));
@@ -65,7 +68,8 @@ static void print_record(const struct gt_record *record, const char *text, uint3
 
 static void print_events(bool unfinished)
 {
-    struct gt_selection selection = {.kinds = UINT64_MAX, .ordered = true, .unfinished = unfinished};
+    struct gt_selection selection = {
+        .kinds = UINT64_MAX, .ordered = true, .unfinished = unfinished};
     struct gt_cursor *cursor = gt_cursor_open(trace, &selection);
     for (struct gt_batch batch; gt_cursor_next(cursor, &batch);)
         for (size_t row = 0; row < batch.count; row++)
@@ -98,7 +102,8 @@ int main(int count, char **arguments)
     }
     for (enum gt_kind kind = GT_STRING; kind < GT_FIRST_EVENT; kind++)
         for (uint32_t index = 1; index <= gt_definition_count(trace, kind); index++)
-            print_record(gt_definition(trace, kind, index), gt_text(trace, kind, index), kind == GT_PROCESS ? index : 0);
+            print_record(gt_definition(trace, kind, index), gt_text(trace, kind, index),
+                         kind == GT_PROCESS ? index : 0);
     print_events(false);
     print_events(true);
     print_status();

@@ -52,7 +52,9 @@ static uint32_t define_text(enum gt_kind kind, uint16_t type, const char *text)
     char *key = gt_format("%d %d %s", kind, type, text);
     uint32_t id = (uint32_t)json_object_get_int(json_object_object_get(known, key));
     if (!id) {
-        struct gt_kernel any = {.work.record = {.kind = kind, .type = type, .id = id = next_id++, .size = (uint32_t)strlen(text)}};
+        struct gt_kernel any = {
+            .work.record = {
+                .kind = kind, .type = type, .id = id = next_id++, .size = (uint32_t)strlen(text)}};
         add(0, &any.work.record, text);
         json_object_object_add(known, key, json_object_new_int((int)id));
     }
@@ -76,11 +78,14 @@ static void read_field(json_object *line, void *record, const struct gt_field *f
         return;
     uint16_t type = !is_function ? 0 : api ? (uint16_t)json_object_get_int(api) : GT_API_HIP;
     if (field->refers_to && json_object_is_type(value, json_type_string))
-        gt_field_set(record, field, define_text(field->refers_to, type, json_object_get_string(value)));
+        gt_field_set(record, field,
+                     define_text(field->refers_to, type, json_object_get_string(value)));
     else if (field->refers_to)
         gt_field_set(record, field, given_id(value, field->refers_to));
     else
-        gt_field_set(record, field, field->is_signed ? (uint64_t)json_object_get_int64(value) : json_object_get_uint64(value));
+        gt_field_set(record, field,
+                     field->is_signed ? (uint64_t)json_object_get_int64(value)
+                                      : json_object_get_uint64(value));
 }
 
 static void add_line(json_object *line, enum gt_kind kind)
@@ -99,10 +104,12 @@ static void add_line(json_object *line, enum gt_kind kind)
     gt_buffer text = {0};
     json_object *plain = json_object_object_get(line, "text");
     gt_append(&text, json_object_get_string(plain), (size_t)json_object_get_string_len(plain));
-    for (const char *hex = json_object_get_string(json_object_object_get(line, "hex")); hex && *hex; hex += 2)
+    for (const char *hex = json_object_get_string(json_object_object_get(line, "hex")); hex && *hex;
+         hex += 2)
         *GT_PUSH(&text) = (uint8_t)strtol((char[]){hex[0], hex[1], '\0'}, NULL, 16);
     record->size = (uint32_t)text.count;
-    add((uint32_t)given_id(json_object_object_get(line, "process"), GT_PROCESS), record, text.items);
+    add((uint32_t)given_id(json_object_object_get(line, "process"), GT_PROCESS), record,
+        text.items);
     free(text.items);
 }
 
@@ -140,9 +147,11 @@ struct bulk {
     uint64_t now, gpu_now, id;
 };
 
-static struct gt_work add_call(struct bulk *bulk, uint32_t function, uint64_t least_ns, uint64_t work_ns)
+static struct gt_work add_call(struct bulk *bulk, uint32_t function, uint64_t least_ns,
+                               uint64_t work_ns)
 {
-    struct gt_record call = {.kind = GT_CALL, .type = (uint16_t)function, .thread = 100, .id = ++bulk->id};
+    struct gt_record call = {
+        .kind = GT_CALL, .type = (uint16_t)function, .thread = 100, .id = ++bulk->id};
     call.begin = bulk->now + 100 + noise(200);
     bulk->now = call.end = call.begin + least_ns + noise(1000);
     add(bulk->process, &call, NULL);
@@ -150,7 +159,11 @@ static struct gt_work add_call(struct bulk *bulk, uint32_t function, uint64_t le
     if (work_ns)
         bulk->gpu_now = begin + work_ns;
     return (struct gt_work){.record = {.thread = 100, .begin = begin, .end = bulk->gpu_now},
-                            .call = call.id, .launched = call.begin, .device = bulk->device, .stream = 1, .queue = 1};
+                            .call = call.id,
+                            .launched = call.begin,
+                            .device = bulk->device,
+                            .stream = 1,
+                            .queue = 1};
 }
 
 static void add_bulk(uint64_t events, uint32_t kernels, int32_t rank)
@@ -160,9 +173,13 @@ static void add_bulk(uint64_t events, uint32_t kernels, int32_t rank)
              transfer = define_text(GT_FUNCTION, GT_API_HIP, "hipMemcpyAsync"),
              wait = define_text(GT_FUNCTION, GT_API_HIP, "hipStreamSynchronize"),
              scope = define_text(GT_SCOPE, 0, "step");
-    char *host = gt_format("node%d", GT_MAX(rank, 0) / 8), *pci = gt_format("0000:1%d:00.0", GT_MAX(rank, 0) % 8);
-    struct gt_process process = {.record = {.kind = GT_PROCESS, .size = 5}, .pid = 100, .rank = rank,
-                                 .capture = GT_CAPTURE_ALL, .host = define_text(GT_STRING, 0, host)};
+    char *host = gt_format("node%d", GT_MAX(rank, 0) / 8),
+         *pci = gt_format("0000:1%d:00.0", GT_MAX(rank, 0) % 8);
+    struct gt_process process = {.record = {.kind = GT_PROCESS, .size = 5},
+                                 .pid = 100,
+                                 .rank = rank,
+                                 .capture = GT_CAPTURE_ALL,
+                                 .host = define_text(GT_STRING, 0, host)};
     struct gt_device device = {.record = {.kind = GT_DEVICE, .type = GT_API_HIP, .size = 6},
                                .identity = define_text(GT_STRING, 0, pci)};
     free(host);
@@ -179,17 +196,28 @@ static void add_bulk(uint64_t events, uint32_t kernels, int32_t rank)
         free(name);
     }
     for (uint64_t step = 0; step * EVENTS_PER_STEP < events; step++) {
-        struct gt_range range = {.record = {.kind = GT_RANGE, .thread = 100, .begin = bulk.now, .id = ++bulk.id, .size = 4}, .api = GT_API_ROCTX};
+        struct gt_range range = {.record = {.kind = GT_RANGE,
+                                            .thread = 100,
+                                            .begin = bulk.now,
+                                            .id = ++bulk.id,
+                                            .size = 4},
+                                 .api = GT_API_ROCTX};
         for (uint32_t i = 0; i < LAUNCHES; i++) {
             uint32_t which = (uint32_t)((step * LAUNCHES + i) % kernels);
-            struct gt_kernel kernel = {add_call(&bulk, launch, 2000, 1000 + which % 7 * 500 + noise(200)),
-                                       {(uint64_t)256 * (which % 5 + 1), 1, 1}, {256, 1, 1}, first_symbol + which, 0, 0};
+            struct gt_kernel kernel = {
+                add_call(&bulk, launch, 2000, 1000 + which % 7 * 500 + noise(200)),
+                {(uint64_t)256 * (which % 5 + 1), 1, 1},
+                {256, 1, 1},
+                first_symbol + which,
+                0,
+                0};
             kernel.work.record.kind = GT_KERNEL;
             kernel.work.range = range.record.id;
             kernel.work.scope = scope;
             add(bulk.process, &kernel.work.record, NULL);
         }
-        struct gt_copy copy = {.work = add_call(&bulk, transfer, 3000, 2000), .bytes = 4096, .source = bulk.device};
+        struct gt_copy copy = {
+            .work = add_call(&bulk, transfer, 3000, 2000), .bytes = 4096, .source = bulk.device};
         copy.work.record.kind = GT_COPY;
         copy.work.record.type = GT_DEVICE_TO_HOST;
         add(bulk.process, &copy.work.record, NULL);
@@ -197,19 +225,26 @@ static void add_bulk(uint64_t events, uint32_t kernels, int32_t rank)
         range.record.end = bulk.now;
         add(bulk.process, &range.record, "step");
     }
-    add(bulk.process, &(struct gt_state){.record = {.kind = GT_STATE, .type = GT_EXITED, .begin = bulk.now, .end = bulk.now}}.record, NULL);
+    add(bulk.process,
+        &(struct gt_state){
+            .record = {.kind = GT_STATE, .type = GT_EXITED, .begin = bulk.now, .end = bulk.now}}
+             .record,
+        NULL);
 }
 
 int main(int count, char **arguments)
 {
     struct gt_error error = {"usage: synthesize TRACE [EVENTS [KERNELS [RANK]]]"};
-    if (count < 2 || !gt_file_open(&writer.file, open(arguments[1], O_RDWR | O_CREAT | O_TRUNC, 0666), 0, &error)) {
+    if (count < 2 ||
+        !gt_file_open(&writer.file, open(arguments[1], O_RDWR | O_CREAT | O_TRUNC, 0666), 0,
+                      &error)) {
         fprintf(stderr, "%s\n", error.text);
         return 1;
     }
     bool closes = count > 2 || add_lines();
     if (count > 2)
-        add_bulk(strtoull(arguments[2], NULL, 10), count > 3 ? (uint32_t)strtoul(arguments[3], NULL, 10) : 50,
+        add_bulk(strtoull(arguments[2], NULL, 10),
+                 count > 3 ? (uint32_t)strtoul(arguments[3], NULL, 10) : 50,
                  count > 4 ? (int32_t)strtol(arguments[4], NULL, 10) : -1);
     flush();
     gt_writer_flush_definitions(&writer);
