@@ -12,7 +12,7 @@
  *   scribble SEED   overwrites a part of this thread's ring
  *   time N          prints the cost of each of N calls, for the benchmark
  *   say TEXT, read, hang, sleep MS, exit N, _exit N, kill N, exec PROGRAM..., closeall */
-#include "guest/origin.h"
+#include "guest/recorder.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -56,7 +56,8 @@ static uint64_t launch(void)
     struct gt_kernel kernel = {
         .work.record = {.kind = GT_KERNEL, .flags = GT_UNFINISHED, .id = gt_new_id()},
         .symbol = symbol};
-    gt_note_origin(&kernel.work);
+    kernel.work.record.thread = gt_thread_id();
+    kernel.work.launched = gt_ticks();
     return GT_EMIT(&kernel) ? kernel.work.record.id : 0;
 }
 
