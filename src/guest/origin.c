@@ -1,0 +1,24 @@
+#include "guest/origin.h"
+
+#include "guest/services.h"
+
+void gt_program_pause(bool paused)
+{
+    gt_hold(GT_HOLD_PAUSED, paused);
+}
+
+bool gt_kernel_selected(const char *symbol)
+{
+    const char *pattern = gt_join()->kernel_pattern;
+    if (!*pattern)
+        return true;
+    const struct gt_services *services = gt_services();
+    enum gt_verdict verdict = services ? services->kernel_matches(pattern, symbol) : GT_UNDECIDED;
+    if (verdict == GT_DIFFERS)
+        return false;
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (verdict == GT_UNDECIDED && !atomic_flag_test_and_set(&warned))
+        gt_warn("--kernel could not be applied, so kernels that do not match may be recorded too");
+    gt_matched(GT_MATCHED_KERNEL);
+    return true;
+}
