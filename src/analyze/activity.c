@@ -35,7 +35,7 @@ static json_object *describe_process(const struct gt_trace *trace, uint32_t inde
     const struct gt_state *state = gt_process_state(trace, index);
     uint32_t type = state->record.type;
     int32_t result = state->record.result;
-    gt_put_text(process, "state", type < GT_COUNT(states) ? states[type] : "unknown");
+    gt_put_text(process, "state", states[type]);
     gt_put_known(process, "exit_status", (uint64_t)result, type == GT_EXITED && result >= 0);
     gt_put_known(process, "signal", (uint64_t)result, type == GT_KILLED);
     gt_put_number(process, "waited_for_collector_ns", state->waited_ns);

@@ -194,6 +194,8 @@ static void put_doubts(json_object *diff, const json_object *const reports[2])
         gt_add(doubts, gt_json_format("the runs do not have the same processes or ranks"));
     if (failed_processes(after) > failed_processes(before))
         gt_add(doubts, gt_json_format("a process of the run after exited with an error"));
+    if (!json_object_equal(gt_get(after, "selections"), gt_get(before, "selections")))
+        gt_add(doubts, gt_json_format("the runs were recorded with different selections"));
     if (gt_length(gt_get(after, "capture_switches")) !=
         gt_length(gt_get(before, "capture_switches")))
         gt_add(doubts,

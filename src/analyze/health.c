@@ -9,7 +9,7 @@ enum { MOST_MESSAGES = 20, MOST_STRETCHES = 100, LONGEST_MESSAGE = 1000 };
 
 static const struct {
     const char *cause, *explanation;
-} LOSSES[GT_LOSS_TYPE_COUNT + 1] = {
+} LOSSES[GT_LOSS_TYPE_COUNT] = {
     [GT_LOST_RING_FULL] = {"ring full", "the collector was dead or stuck"},
     [GT_LOST_NO_RESOURCES] = {"no resources", "memory, shared memory or descriptors ran out"},
     [GT_LOST_BY_VENDOR] = {"vendor", "the vendor's library dropped or withheld records"},
@@ -18,7 +18,6 @@ static const struct {
     [GT_LOST_SCRIBBLED] = {"scribbled", "the program overwrote the recorder's memory"},
     [GT_LOST_NOT_WRITTEN] = {"not written",
                              "the trace could not be written, or the collector died"},
-    [GT_LOSS_TYPE_COUNT] = {"unknown", "the cause is known to a newer gputap only"},
 };
 
 struct losses {
@@ -41,7 +40,7 @@ static void add_loss(struct messages *messages, const struct gt_trace *trace,
                      const struct gt_batch *batch, size_t row)
 {
     const struct gt_loss *loss = gt_row(batch, row);
-    struct losses *losses = &messages->losses[GT_MIN(loss->record.type, GT_LOSS_TYPE_COUNT)];
+    struct losses *losses = &messages->losses[loss->record.type];
     losses->count += loss->count;
     losses->uncounted += !loss->count;
     if (!losses->stretches)
@@ -148,6 +147,21 @@ static void put_missing_ranks(json_object *report, json_object *warnings,
                    gt_counted((uint64_t)missing, "rank", "ranks").text, (int)first_missing));
 }
 
+/* The distinct options, such as "--kernel gemm", by which the recording left work out. */
+static void put_selections(json_object *report, const struct gt_trace *trace)
+{
+    json_object *list = gt_put(report, "selections", gt_new_list());
+    struct gt_table seen = {0};
+    for (uint32_t i = 1; i <= gt_definition_count(trace, GT_LABEL); i++) {
+        const struct gt_record *label = gt_definition(trace, GT_LABEL, i);
+        const char *text = gt_text(trace, GT_LABEL, i);
+        if (label->type == GT_LABEL_SELECTION &&
+            !gt_table_line(&seen, 0, text, label->size)->calls++)
+            gt_add(list, gt_json_text(text, label->size));
+    }
+    gt_table_free(&seen);
+}
+
 void gt_put_health(json_object *report, struct gt_trace *trace)
 {
     struct messages messages = {.switches = gt_new_list()};
@@ -176,6 +190,7 @@ void gt_put_health(json_object *report, struct gt_trace *trace)
     }
     gt_table_free(&messages.warnings);
     put_missing_ranks(report, warnings, trace);
+    put_selections(report, trace);
     gt_put(report, "capture_switches", messages.switches);
     gt_put_number(report, "files", status->files);
     gt_put_number(report, "trimmed_files", status->trimmed_files);

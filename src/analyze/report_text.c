@@ -44,6 +44,10 @@ static void print_opening(FILE *out, const json_object *report)
         gt_print_paragraph(out, "  ", "What follows covers the time from %s to %s.",
                            time_of(report, "from_ns").text,
                            gt_get(report, "to_ns") ? time_of(report, "to_ns").text : "the end");
+    const json_object *selections = gt_get(report, "selections");
+    for (size_t i = 0; i < gt_length(selections); i++)
+        gt_print_paragraph(out, "  ", "Recorded with %s. Other work looks like idle time.",
+                           json_object_get_string(gt_item(selections, i)));
     if (gt_length(gt_get(report, "capture_switches")))
         gt_print_paragraph(
             out, "  ", "Capture was not on all the time. Work outside it looks like idle time.");

@@ -23,7 +23,7 @@ const char *gt_copy_name(uint32_t type)
         [GT_PEER_TO_PEER] = "peer to peer",
         [GT_FILL] = "fill",
     };
-    return names[type < GT_COPY_TYPE_COUNT ? type : GT_COPY_OTHER];
+    return names[type];
 }
 
 const char *gt_memory_name(uint32_t type)
@@ -33,7 +33,7 @@ const char *gt_memory_name(uint32_t type)
         [GT_MANAGED_MEMORY] = "managed", [GT_POOLED_MEMORY] = "pooled",
         [GT_SCRATCH_MEMORY] = "scratch",
     };
-    return type < GT_MEMORY_TYPE_COUNT ? names[type] : "other";
+    return names[type];
 }
 
 static struct gt_line **line_for_each(const struct gt_trace *trace, enum gt_kind kind)
@@ -128,7 +128,7 @@ static void add_copies(struct gt_stats *stats, struct gt_batch batch)
 {
     for (size_t i = 0; i < batch.count; i++) {
         const struct gt_copy *copy = gt_row(&batch, i);
-        uint32_t type = copy->work.record.type < GT_COPY_TYPE_COUNT ? copy->work.record.type : 0;
+        uint32_t type = copy->work.record.type;
         struct gt_line **line = &stats->lookup->copies[type];
         if (!*line)
             *line = named_line(&stats->copies, type, gt_copy_name(type));

@@ -48,11 +48,11 @@ static int run(const char *const *values, char **operands, size_t operand_count)
         return gt_usage_error("--last cannot be combined with --from or --to");
     if (values[TO] && times[TO] <= times[FROM])
         return gt_usage_error("--to must be later than --from, and than 0");
-    if (!operand_count)
-        return gt_usage_error("report needs a trace, or a folder of traces");
 
     struct gt_error error;
-    struct gt_trace *trace = gt_trace_open((const char *const *)operands, operand_count, &error);
+    const char *const *paths =
+        operand_count ? (const char *const *)operands : (const char *const[]){GT_DEFAULT_TRACE};
+    struct gt_trace *trace = gt_trace_open(paths, GT_MAX(operand_count, 1), &error);
     if (!trace)
         return gt_failure("%s", error.text);
     int status = print_report(trace, values, times, &page);
@@ -62,7 +62,7 @@ static int run(const char *const *values, char **operands, size_t operand_count)
 
 const struct gt_command gt_report_command = {
     .name = "report",
-    .operands = "TRACE...",
+    .operands = "[TRACE...]",
     .summary = "Say where the time went",
     .example = "gputap report run.gputap",
     .options = options,
