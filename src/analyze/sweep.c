@@ -63,10 +63,12 @@ static inline bool begins_by(const struct stream *stream, uint64_t time)
     return stream->next && stream->next->begin <= time;
 }
 
+/* A call that ended while every GPU was busy explains no gap. */
 static inline void take_calls(struct sweep *sweep, uint64_t time)
 {
     for (struct stream *calls = &sweep->calls; begins_by(calls, time); step(sweep, calls))
-        gt_scene_call(&sweep->scene, calls->batch.process, calls->next);
+        if (calls->next->end > sweep->scene.all_busy_until)
+            gt_scene_call(&sweep->scene, calls->batch.process, calls->next);
 }
 
 static void take_range(struct sweep *sweep)
@@ -143,9 +145,13 @@ static inline void take_work(struct sweep *sweep, uint32_t process, const struct
         analysis->bad_times += sweep->first_reading;
         return;
     }
-    while (begins_by(&sweep->ranges, work->record.begin))
+    uint64_t launched = GT_MIN(work->launched, work->record.begin);
+    while (begins_by(&sweep->ranges, launched))
         take_range(sweep);
-    take_calls(sweep, work->record.begin);
+    take_calls(sweep, launched);
+    /* A back end may have read the clock a little earlier than the launching call did. */
+    if (GT_UNLIKELY(sweep->calls.next && sweep->calls.next->id == work->call))
+        take_calls(sweep, GT_MIN(sweep->calls.next->begin, work->record.begin));
     if (sweep->first_reading)
         count_work(sweep, work);
 

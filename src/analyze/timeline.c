@@ -166,7 +166,7 @@ static void explain_host_part(struct gt_scene *scene, struct gt_timeline *timeli
                               struct gt_host_thread *thread, const struct gt_work *work,
                               struct gap *gap)
 {
-    advance(scene, thread, gap->end);
+    advance(scene, thread, GT_MIN(work->launched, gap->end));
     const struct stretch *log = thread->log.items;
     /* A graph's later nodes do not wait for the call that launched them all to return. */
     bool own_call = work->call && work->call != timeline->last_call;
@@ -239,11 +239,14 @@ static void explain_gap(struct gt_scene *scene, struct gt_timeline *timeline, ui
 {
     struct gap gap = {.begin = timeline->busy.until, .end = work->record.begin};
     gap.ready = GT_MAX(gap.begin, GT_MIN(work->launched, gap.end));
-    explain_host_part(scene, timeline, thread_of(scene, process, work->record.thread), work, &gap);
+    struct gt_host_thread *thread = thread_of(scene, process, work->record.thread);
+    if (gap.ready > gap.begin || thread->now > gap.begin)
+        explain_host_part(scene, timeline, thread, work, &gap);
     uint64_t held = held_until(scene, timeline, work, &gap);
     charge(&timeline->idle, idle_key(GT_OTHER_STREAM, 0, range), held - gap.ready);
     charge(&timeline->idle, idle_key(GT_LAUNCH_LATENCY, 0, range), gap.end - held);
-    tally_gap(timeline, &gap, habit_of_copy(work));
+    if (gap.ready > gap.begin || work->record.kind == GT_COPY)
+        tally_gap(timeline, &gap, habit_of_copy(work));
 }
 
 /* Returns how much longer the union has become. */
@@ -271,6 +274,9 @@ void gt_scene_work(struct gt_scene *scene, struct gt_timeline *timeline, uint32_
     timeline->last_call = work->call;
 
     uint64_t exposed = cover(&timeline->busy, record);
+    scene->all_busy_until = timeline->busy.until;
+    for (size_t i = 0; scene->timelines.count > 1 && i < scene->timelines.count; i++)
+        scene->all_busy_until = GT_MIN(scene->all_busy_until, scene->timelines.items[i]->busy.until);
     if (class == GT_COPY_WORK) {
         cover(&timeline->copies, record);
         if (habit_of_copy(work) != GT_HABIT_COUNT)

@@ -54,11 +54,13 @@ struct gt_timeline {
 struct gt_scene {
     GT_ARRAY(struct gt_timeline *) timelines;
     const uint8_t *call_classes; /* by function */
+    uint64_t all_busy_until;
     struct gt_map threads;
     struct gt_host_thread *latest_thread;
 };
 
-/* Give calls, ranges and work in the order of their beginnings. */
+/* Give work in the order of its beginnings, and before each the calls and ranges that began by its
+ * launch, in that order too. */
 void gt_scene_call(struct gt_scene *scene, uint32_t process, const struct gt_record *call);
 void gt_scene_range(struct gt_scene *scene, uint32_t process, const struct gt_record *range,
                     uint32_t line);
