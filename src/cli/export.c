@@ -54,8 +54,8 @@ static int lists_rank(const char *list, long rank)
 
 static int parse_window(const char *const *values, struct request *request)
 {
-    if ((values[FROM] && !gt_parse_time("--from", values[FROM], &request->from)) ||
-        (values[TO] && !gt_parse_time("--to", values[TO], &request->to)))
+    if ((values[FROM] && !gt_parse_time("from", values[FROM], &request->from)) ||
+        (values[TO] && !gt_parse_time("to", values[TO], &request->to)))
         return GT_EXIT_USAGE;
     if (values[TO] && request->to <= request->from)
         return gt_usage_error("--to %s must be later than --from %s", values[TO],
@@ -162,10 +162,10 @@ static int run(const char *const *values, char **operands, size_t operand_count)
     int status = parse(values, &request);
     if (status)
         return status;
-    if (!operand_count)
-        return gt_usage_error("export needs a trace to read");
+    const char *const *paths =
+        operand_count ? (const char *const *)operands : (const char *const[]){GT_DEFAULT_TRACE};
     struct gt_error error;
-    struct gt_trace *trace = gt_trace_open((const char *const *)operands, operand_count, &error);
+    struct gt_trace *trace = gt_trace_open(paths, GT_MAX(operand_count, 1), &error);
     if (!trace)
         return gt_failure("%s", error.text);
     status = export_trace(trace, &request, values[RANKS]);
@@ -175,7 +175,7 @@ static int run(const char *const *values, char **operands, size_t operand_count)
 
 const struct gt_command gt_export_command = {
     .name = "export",
-    .operands = "TRACE...",
+    .operands = "[TRACE...]",
     .summary = "Write a trace for Perfetto, a spreadsheet, SQL or another tool",
     .example = "gputap export -f perfetto -o step.pftrace --from 2s --to 2.5s run.gputap",
     .options = OPTIONS,
