@@ -64,16 +64,13 @@ void gt_origins_graph_work(struct gt_origins *origins, const struct gt_work *wor
     node->max_ns = GT_MAX(node->max_ns, ns);
 }
 
-struct gt_line *gt_scope_line(struct gt_origins *origins, uint32_t scope)
+void gt_origins_name_scope(struct gt_origins *origins, uint32_t scope)
 {
-    struct gt_line **line = &origins->scopes[scope].line;
-    if (scope && !*line) {
-        const struct gt_trace *trace = origins->stats->trace;
-        const struct gt_scope *definition = gt_definition(trace, GT_SCOPE, scope);
-        *line = gt_range_line(origins->stats, definition->domain, gt_text(trace, GT_SCOPE, scope),
-                              definition->record.size);
-    }
-    return *line;
+    const struct gt_trace *trace = origins->stats->trace;
+    const struct gt_scope *definition = gt_definition(trace, GT_SCOPE, scope);
+    origins->scopes[scope].line =
+        gt_range_line(origins->stats, definition->domain, gt_text(trace, GT_SCOPE, scope),
+                      definition->record.size);
 }
 
 /* A name that is open twice over gets the time once: its line remembers the visit. */

@@ -40,8 +40,17 @@ static inline void gt_origins_work(struct gt_origins *origins, const struct gt_w
     origins->scopes[work->scope].operations++;
 }
 
-/* The line of a scope's innermost range, or NULL for scope 0. */
-struct gt_line *gt_scope_line(struct gt_origins *origins, uint32_t scope);
+/* For gt_scope_line alone. */
+void gt_origins_name_scope(struct gt_origins *origins, uint32_t scope);
+
+/* The line of the innermost range of a scope other than 0. */
+static inline struct gt_line *gt_scope_line(struct gt_origins *origins, uint32_t scope)
+{
+    if (GT_UNLIKELY(!origins->scopes[scope].line))
+        gt_origins_name_scope(origins, scope);
+    return origins->scopes[scope].line;
+}
+
 /* Fills in device_ns and operations of the ranges, and puts the costliest nodes first. */
 void gt_origins_finish(struct gt_origins *origins);
 void gt_origins_free(struct gt_origins *origins);

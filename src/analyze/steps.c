@@ -23,15 +23,13 @@ void gt_steps_range(struct gt_steps *steps, const struct gt_record *range, const
         memcpy(steps->marks.items, steps->marks.items + steps->marks.count,
                steps->marks.count * sizeof *steps->marks.items);
     }
-    *GT_PUSH(&steps->marks) = (struct gt_step_mark){range->begin, range->end};
+    *GT_PUSH(&steps->marks) = steps->latest = (struct gt_step_mark){range->begin, range->end};
 }
 
 static const struct gt_step_mark *mark_at(const struct gt_steps *steps, uint64_t time)
 {
     const struct gt_step_mark *marks = steps->marks.items;
     size_t low = 0, high = steps->marks.count;
-    if (high && marks[high - 1].begin <= time)
-        low = high;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (marks[middle].begin <= time)
@@ -97,21 +95,15 @@ static void follow_graph(struct gt_steps *steps, struct gt_step *step, const str
     }
 }
 
-void gt_steps_work(struct gt_steps *steps, struct gt_step *step, const struct gt_work *work,
-                   enum gt_work_class class, uint64_t busy_until)
+uint64_t *gt_steps_follow(struct gt_steps *steps, struct gt_step *step, const struct gt_work *work,
+                          uint64_t busy_until)
 {
-    uint64_t start = GT_MAX(work->record.begin, busy_until), end = GT_MAX(work->record.end, start);
-    if (steps->range) {
-        if (!follow_range(steps, step, work, busy_until))
-            return;
-    } else if (work->graph) {
-        follow_graph(steps, step, work, start);
-    } else {
-        step->after_graph_ns[class] += end - start;
-        return;
-    }
-    step->class_ns[class] += end - start;
-    step->end = GT_MAX(step->end, end);
+    if (steps->range)
+        return follow_range(steps, step, work, busy_until) ? step->class_ns : NULL;
+    if (!work->graph)
+        return step->after_graph_ns;
+    follow_graph(steps, step, work, GT_MAX(work->record.begin, busy_until));
+    return step->class_ns;
 }
 
 struct gt_step_parts gt_steps_between(const struct gt_steps *steps, double low, double high)

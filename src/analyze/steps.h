@@ -19,6 +19,7 @@ struct gt_steps {
     struct gt_times times;
     struct gt_map parts;                 /* a gt_step_parts for each bucket of times */
     GT_ARRAY(struct gt_step_mark) marks; /* the latest of the present process */
+    struct gt_step_mark latest;
 };
 
 /* The step that one GPU of one process is in. A zeroed one is in none. */
@@ -36,9 +37,27 @@ bool gt_names_step(const char *wanted, const char *name);
 
 /* Give ranges and work in the order of their beginnings. */
 void gt_steps_range(struct gt_steps *steps, const struct gt_record *range, const char *name);
+/* For gt_steps_work alone: moves on to the work's step, and returns where its time counts or NULL.
+ */
+uint64_t *gt_steps_follow(struct gt_steps *steps, struct gt_step *step, const struct gt_work *work,
+                          uint64_t busy_until);
+
 /* busy_until is the end of the GPU's earlier work. */
-void gt_steps_work(struct gt_steps *steps, struct gt_step *step, const struct gt_work *work,
-                   enum gt_work_class class, uint64_t busy_until);
+static inline void gt_steps_work(struct gt_steps *steps, struct gt_step *step,
+                                 const struct gt_work *work, enum gt_work_class class,
+                                 uint64_t busy_until)
+{
+    bool in_latest = step->id == steps->latest.begin && work->launched >= step->id &&
+                     work->launched < steps->latest.end;
+    uint64_t *class_ns =
+        in_latest && step->open ? step->class_ns : gt_steps_follow(steps, step, work, busy_until);
+    uint64_t end = GT_MAX(work->record.end, busy_until);
+    if (class_ns)
+        class_ns[class] += end - GT_MAX(work->record.begin, busy_until);
+    if (class_ns == step->class_ns)
+        step->end = GT_MAX(step->end, end);
+}
+
 void gt_steps_close(struct gt_steps *steps, struct gt_step *step);
 
 /* The sum of the steps between two quantiles of their times. */

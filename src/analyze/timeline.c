@@ -133,6 +133,7 @@ void gt_scene_call(struct gt_scene *scene, uint32_t process, const struct gt_rec
     struct gt_host_thread *thread = thread_of(scene, process, call->thread);
     advance(scene, thread, call->begin);
     log_until(scene, thread, call->end, call->id, call->type);
+    scene->in_calls_until = GT_MAX(scene->in_calls_until, call->end);
 }
 
 void gt_scene_range(struct gt_scene *scene, uint32_t process, const struct gt_record *range,
@@ -190,15 +191,16 @@ static void explain_host_part(struct gt_scene *scene, struct gt_timeline *timeli
  * so this goes by timing: for work that was queued in time behind another stream's on this GPU, or
  * that waited unusually long while another GPU was busy. */
 static uint64_t held_until(const struct gt_scene *scene, const struct gt_timeline *timeline,
-                           const struct gt_work *work, const struct gap *gap)
+                           const struct gt_work *work, uint64_t ready)
 {
-    if (gap->ready == gap->begin && work->stream != timeline->last_stream)
-        return gap->end;
-    uint64_t until = gap->ready;
-    if (gap->end - gap->ready > USUAL_LATENCY)
-        for (size_t i = 0; i < scene->timelines.count; i++)
-            until = GT_MAX(until, scene->timelines.items[i]->busy.until);
-    return GT_MIN(until, gap->end);
+    if (ready == timeline->busy.until && work->stream != timeline->last_stream)
+        return work->record.begin;
+    if (work->record.begin - ready <= USUAL_LATENCY)
+        return ready;
+    uint64_t until = ready;
+    for (size_t i = 0; i < scene->timelines.count; i++)
+        until = GT_MAX(until, scene->timelines.items[i]->busy.until);
+    return GT_MIN(until, work->record.begin);
 }
 
 static void tally(struct gt_timeline *timeline, enum gt_habit habit, uint64_t ns, bool counts)
@@ -234,19 +236,28 @@ static enum gt_habit habit_of_copy(const struct gt_work *work)
     return copy->pageable ? GT_PAGEABLE_COPIES : GT_HABIT_COUNT;
 }
 
-static void explain_gap(struct gt_scene *scene, struct gt_timeline *timeline, uint32_t process,
-                        const struct gt_work *work, uint32_t range)
+/* Apart, so that the usual gap, before a kernel that was queued in time, is dealt with quickly. */
+static __attribute__((noinline)) uint64_t explain_late_launch(struct gt_scene *scene,
+                                                              struct gt_timeline *timeline,
+                                                              uint32_t process,
+                                                              const struct gt_work *work)
 {
     struct gap gap = {.begin = timeline->busy.until, .end = work->record.begin};
     gap.ready = GT_MAX(gap.begin, GT_MIN(work->launched, gap.end));
-    struct gt_host_thread *thread = thread_of(scene, process, work->record.thread);
-    if (gap.ready > gap.begin || thread->now > gap.begin)
-        explain_host_part(scene, timeline, thread, work, &gap);
-    uint64_t held = held_until(scene, timeline, work, &gap);
-    charge(&timeline->idle, idle_key(GT_OTHER_STREAM, 0, range), held - gap.ready);
-    charge(&timeline->idle, idle_key(GT_LAUNCH_LATENCY, 0, range), gap.end - held);
-    if (gap.ready > gap.begin || work->record.kind == GT_COPY)
-        tally_gap(timeline, &gap, habit_of_copy(work));
+    explain_host_part(scene, timeline, thread_of(scene, process, work->record.thread), work, &gap);
+    tally_gap(timeline, &gap, habit_of_copy(work));
+    return gap.ready;
+}
+
+static void explain_gap(struct gt_scene *scene, struct gt_timeline *timeline, uint32_t process,
+                        const struct gt_work *work, uint32_t range)
+{
+    uint64_t ready = timeline->busy.until;
+    if (GT_MAX(work->launched, scene->in_calls_until) > ready || work->record.kind == GT_COPY)
+        ready = explain_late_launch(scene, timeline, process, work);
+    uint64_t held = held_until(scene, timeline, work, ready);
+    charge(&timeline->idle, idle_key(GT_OTHER_STREAM, 0, range), held - ready);
+    charge(&timeline->idle, idle_key(GT_LAUNCH_LATENCY, 0, range), work->record.begin - held);
 }
 
 /* Returns how much longer the union has become. */
@@ -276,7 +287,8 @@ void gt_scene_work(struct gt_scene *scene, struct gt_timeline *timeline, uint32_
     uint64_t exposed = cover(&timeline->busy, record);
     scene->all_busy_until = timeline->busy.until;
     for (size_t i = 0; scene->timelines.count > 1 && i < scene->timelines.count; i++)
-        scene->all_busy_until = GT_MIN(scene->all_busy_until, scene->timelines.items[i]->busy.until);
+        scene->all_busy_until =
+            GT_MIN(scene->all_busy_until, scene->timelines.items[i]->busy.until);
     if (class == GT_COPY_WORK) {
         cover(&timeline->copies, record);
         if (habit_of_copy(work) != GT_HABIT_COUNT)
