@@ -178,7 +178,7 @@ void gt_store_snapshot(struct gt_store *store, const struct gt_rows *calls, bool
         oldest = GT_MIN(oldest, opened_at(open.items[i]));
         print += open.items[i]->id * (open.items[i]->id | UINT64_C(1) << 32);
     }
-    if (!is_forced && gt_clock_convert(&store->archive->host_clock, oldest) + LONG_OPEN > now)
+    if (!is_forced && gt_clock_time(&store->archive->host_clock, oldest) + LONG_OPEN > now)
         open.count = 0;
     /* A new segment needs the rows again. */
     print = open.count ? (print + store->archive->writer.epoch) << 1 | 1 : 0;

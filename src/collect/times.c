@@ -41,28 +41,46 @@ void gt_add_clock_pair(struct gt_store *store, const struct gt_clock_pair *pair)
         gt_clock_add(clock, record->begin, record->end, pair->ticks_per_second, DEVICE_SPREAD);
 }
 
-static uint64_t host_time(struct gt_archive *archive, uint64_t ticks, uint64_t now_ticks)
+/* The conversion of one chunk's rows. */
+struct conversion {
+    const struct gt_clock *host_clock;
+    struct gt_clock_stretch host_stretch;
+    uint64_t now_ticks, now_ns;
+    uint32_t work_clock_number;
+    struct gt_clock *work_clock;
+    struct gt_clock_stretch work_stretch;
+};
+
+static inline uint64_t host_time(struct conversion *conversion, uint64_t ticks)
 {
-    return gt_clock_convert(&archive->host_clock, GT_MIN(ticks, now_ticks));
+    return gt_clock_convert(conversion->host_clock, &conversion->host_stretch, GT_MIN(ticks, conversion->now_ticks));
+}
+
+static struct gt_clock *clock_of(struct gt_store *store, struct conversion *conversion, const struct gt_work *work)
+{
+    if (!conversion->work_clock || conversion->work_clock_number != work->clock) {
+        conversion->work_clock_number = work->clock;
+        conversion->work_clock = work->clock == GT_HOST_TICKS ? &store->archive->host_clock : gt_map_pointer(&store->clocks, work->clock);
+        conversion->work_stretch = (struct gt_clock_stretch){0};
+    }
+    return conversion->work_clock;
 }
 
 /* Returns false if the device's times cannot be true. */
-static bool convert_work(struct gt_store *store, struct gt_work *work, uint64_t now_ns)
+static bool convert_work(struct gt_store *store, struct conversion *conversion, struct gt_work *work)
 {
     struct gt_record *record = &work->record;
     if (!record->begin || record->end < record->begin)
         return false;
     uint64_t end_ticks = record->end;
-    struct gt_clock *clock = work->clock == GT_HOST_TICKS
-                                 ? &store->archive->host_clock
-                                 : gt_map_pointer(&store->clocks, work->clock);
+    struct gt_clock *clock = clock_of(store, conversion, work);
     if (clock) {
-        record->begin = gt_clock_convert(clock, record->begin);
-        record->end = gt_clock_convert(clock, record->end);
+        record->begin = gt_clock_convert(clock, &conversion->work_stretch, record->begin);
+        record->end = gt_clock_convert(clock, &conversion->work_stretch, record->end);
     } else if (work->clock != GT_HOST_NANOSECONDS) {
         return false;
     }
-    if (record->end < record->begin || record->end > now_ns + LARGEST_ERROR ||
+    if (record->end < record->begin || record->end > conversion->now_ns + LARGEST_ERROR ||
         record->begin + LARGEST_ERROR < work->launched)
         return false;
     if (clock)
@@ -111,20 +129,20 @@ static int by_begin(const void *left, const void *right)
 }
 
 static void convert_all_work(struct gt_store *store, enum gt_kind kind, struct gt_rows *rows,
-                             uint64_t now_ticks)
+                             struct conversion conversion)
 {
     size_t count = gt_row_count(rows, kind);
-    uint64_t now_ns = gt_now_ns(), before = 0;
+    uint64_t before = 0;
     bool in_order = true;
     for (size_t row = 0; row < count; row++) {
         struct gt_work *work = (struct gt_work *)gt_row_at(rows, kind, row);
         struct gt_record *record = &work->record;
         if (work->launched)
-            work->launched = host_time(store->archive, work->launched, now_ticks);
-        if (!(record->flags & GT_UNFINISHED) && !convert_work(store, work, now_ns))
+            work->launched = host_time(&conversion, work->launched);
+        if (!(record->flags & GT_UNFINISHED) && !convert_work(store, &conversion, work))
             record->flags |= GT_BAD_TIME;
         if (record->flags & (GT_UNFINISHED | GT_BAD_TIME))
-            record->begin = record->end = work->launched ? work->launched : now_ns;
+            record->begin = record->end = work->launched ? work->launched : conversion.now_ns;
         if (!work->launched)
             work->launched = record->begin;
         in_order &= record->begin >= before;
@@ -142,16 +160,16 @@ static void convert_all_work(struct gt_store *store, enum gt_kind kind, struct g
 
 void gt_convert_times(struct gt_store *store, enum gt_kind kind, struct gt_rows *rows)
 {
-    uint64_t now_ticks = gt_archive_read_clock(store->archive);
+    struct conversion conversion = {.host_clock = &store->archive->host_clock, .now_ticks = gt_archive_read_clock(store->archive), .now_ns = gt_now_ns()};
     if (gt_is_work(kind)) {
-        convert_all_work(store, kind, rows, now_ticks);
+        convert_all_work(store, kind, rows, conversion);
         return;
     }
     size_t stride = gt_kinds[kind].size;
     for (uint8_t *row = rows->rows.items, *end = row + rows->rows.count; row < end; row += stride) {
         struct gt_record *record = (struct gt_record *)row;
         uint64_t begin = record->begin;
-        record->begin = host_time(store->archive, begin, now_ticks);
-        record->end = host_time(store->archive, GT_MAX(record->end, begin), now_ticks);
+        record->begin = host_time(&conversion, begin);
+        record->end = host_time(&conversion, GT_MAX(record->end, begin));
     }
 }

@@ -36,7 +36,6 @@ static void thin_out(struct gt_clock *clock)
     for (size_t i = 0; i < kept; i++)
         join(&points[i]);
     clock->count = kept + half;
-    clock->recent = 0;
 }
 
 static void append(struct gt_clock *clock, uint64_t ticks, uint64_t ns)
@@ -63,7 +62,7 @@ void gt_clock_add(struct gt_clock *clock, uint64_t ticks, uint64_t ns, uint64_t 
         ns <= clock->origin.ns)
         return;
     measure_rate(clock, ticks, ns, spread_ns);
-    append(clock, clock->settled, gt_clock_convert(clock, clock->settled));
+    append(clock, clock->settled, gt_clock_time(clock, clock->settled));
 
     /* A reading close behind the last point would bend durations by its error. So the new point is
      * put further along the line through it. */
@@ -72,18 +71,18 @@ void gt_clock_add(struct gt_clock *clock, uint64_t ticks, uint64_t ns, uint64_t 
     append(clock, target, ns + gt_clock_scale(target - ticks, clock->origin.slope));
 }
 
-uint64_t gt_clock_search(struct gt_clock *clock, uint64_t ticks)
+struct gt_clock_stretch gt_clock_find(const struct gt_clock *clock, uint64_t ticks)
 {
     const struct gt_clock_point *points = clock->points;
     if (ticks < points->ticks) {
         uint64_t earlier = gt_clock_scale(points->ticks - ticks, points->slope);
-        return points->ns - GT_MIN(earlier, points->ns);
+        return (struct gt_clock_stretch){{ticks, points->ns - GT_MIN(earlier, points->ns), 0}, 1};
     }
     size_t low = 0;
     for (size_t high = clock->count; high - low > 1;) {
         size_t middle = (low + high) / 2;
         *(points[middle].ticks <= ticks ? &low : &high) = middle;
     }
-    clock->recent = low;
-    return points[low].ns + gt_clock_scale(ticks - points[low].ticks, points[low].slope);
+    uint64_t end = low + 1 < clock->count ? points[low + 1].ticks : UINT64_MAX;
+    return (struct gt_clock_stretch){points[low], end - points[low].ticks};
 }

@@ -16,7 +16,7 @@ struct gt_clock_point {
 struct gt_clock {
     struct gt_clock_point points[GT_CLOCK_POINTS];
     struct gt_clock_point origin; /* an early reading, and the clock's rate since then */
-    size_t count, recent;
+    size_t count;
     uint64_t settled;
 };
 
@@ -35,15 +35,25 @@ static inline uint64_t gt_clock_scale(uint64_t ticks, uint64_t slope)
     return (uint64_t)((__uint128_t)ticks * slope >> 32);
 }
 
-uint64_t gt_clock_search(struct gt_clock *clock, uint64_t ticks);
+/* A straight part of the mapping, kept by the caller from one conversion to the next. A zeroed one
+ * is empty. It holds until the next gt_clock_add. */
+struct gt_clock_stretch {
+    struct gt_clock_point from;
+    uint64_t ticks;
+};
 
-static inline uint64_t gt_clock_convert(struct gt_clock *clock, uint64_t ticks)
+struct gt_clock_stretch gt_clock_find(const struct gt_clock *clock, uint64_t ticks);
+
+static inline uint64_t gt_clock_convert(const struct gt_clock *clock, struct gt_clock_stretch *stretch, uint64_t ticks)
 {
-    const struct gt_clock_point *point = &clock->points[clock->recent];
-    if (GT_UNLIKELY(ticks < point->ticks ||
-                    (clock->recent + 1 < clock->count && ticks >= point[1].ticks)))
-        return gt_clock_search(clock, ticks);
-    return point->ns + gt_clock_scale(ticks - point->ticks, point->slope);
+    if (GT_UNLIKELY(ticks - stretch->from.ticks >= stretch->ticks))
+        *stretch = gt_clock_find(clock, ticks);
+    return stretch->from.ns + gt_clock_scale(ticks - stretch->from.ticks, stretch->from.slope);
+}
+
+static inline uint64_t gt_clock_time(const struct gt_clock *clock, uint64_t ticks)
+{
+    return gt_clock_convert(clock, &(struct gt_clock_stretch){0}, ticks);
 }
 
 #endif

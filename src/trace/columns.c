@@ -60,20 +60,22 @@ struct gt_record *gt_rows_add(struct gt_rows *rows, const struct gt_record *reco
     return gt_append(&rows->rows, record, gt_kinds[record->kind].size);
 }
 
-/* Sets the bits in which any row differs from the first. */
-static void find_changes(struct table table, uint64_t *restrict changed)
+static inline void compare_words(struct table table, size_t words, uint64_t *restrict changed)
 {
     typedef uint64_t __attribute__((may_alias)) word;
     const word *first = (const word *)table.rows;
-    size_t words = table.stride / sizeof(word);
-    for (size_t at = 0; at < words; at++) {
-        uint64_t bits = 0;
-        /* A word that is all of one field needs no more than its first change. */
-        bool is_time_or_id = at > 0 && at < offsetof(struct gt_record, result) / sizeof(word);
-        for (size_t row = 1; row < table.count && !(is_time_or_id && bits); row++)
-            bits |= first[row * words + at] ^ first[at];
-        changed[at] = bits;
-    }
+    for (const word *row = first; row < first + table.count * words; row += words)
+        for (size_t at = 0; at < words; at++)
+            changed[at] |= row[at] ^ first[at];
+}
+
+/* Sets the bits in which any row differs from the first. Calls get a loop of their own size. */
+static void find_changes(struct table table, uint64_t *restrict changed)
+{
+    if (table.stride == sizeof(struct gt_record))
+        compare_words(table, sizeof(struct gt_record) / sizeof *changed, changed);
+    else
+        compare_words(table, table.stride / sizeof *changed, changed);
 }
 
 static void gather(struct table table, const struct gt_field *field, uint64_t *restrict values)
@@ -155,7 +157,7 @@ void gt_encode(struct gt_columns *columns, enum gt_kind kind, const struct gt_ro
 {
     const struct gt_kind_info *info = &gt_kinds[kind];
     struct table table = {rows->rows.items, gt_row_count(rows, kind), info->size};
-    uint64_t changed[RECORD_WORDS];
+    uint64_t changed[RECORD_WORDS] = {0};
     find_changes(table, changed);
     GT_RESERVE(&columns->values, table.count);
     uint64_t *values = columns->values.items;
