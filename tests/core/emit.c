@@ -11,13 +11,15 @@
  *   daemon ...      the remaining steps in a child; the parent exits
  *   scribble SEED   overwrites a part of this thread's ring
  *   time N          prints the cost of each of N calls, for the benchmark
- *   say TEXT, read, hang, sleep MS, exit N, _exit N, kill N, exec PROGRAM..., closeall */
+ *   say TEXT, read, hang, sleep MS, exit N, _exit N, kill N, exec PROGRAM..., closeall,
+ *   exhaust (the descriptors) */
 #include "guest/recorder.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -175,6 +177,8 @@ static void run_plain(const char *name)
     } else if (!strcmp(name, "closeall")) {
         for (int fd = STDERR_FILENO + 1; fd < 1024; fd++)
             close(fd);
+    } else if (!strcmp(name, "exhaust")) {
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
     } else {
         abort();
     }
@@ -206,6 +210,7 @@ static void *run(void *steps)
 int main(int count, char **arguments)
 {
     (void)count;
+    setvbuf(stdin, NULL, _IONBF, 0);
     setvbuf(stdout, NULL, _IOLBF, 0);
     run(arguments + 1);
     return 0;
