@@ -158,16 +158,13 @@ static void see_off(struct collector *collector, struct gt_watched_guest *guest)
 {
     struct gt_store *store = &guest->store;
     gt_guest_drain(guest);
-    gt_guest_note_end(guest);
+    gt_guest_note_end(guest, collector->session->folder);
     explain_end(collector, guest->pid, &store->state.record);
     gt_guest_flush(guest);
     gt_guest_snapshot(guest, true);
     if (store->state.record.type == GT_VANISHED || collector->archive.writer.file.failure)
         *GT_PUSH(&collector->departed) =
             (struct departed){store->process, guest->pid, store->state};
-    char name[32];
-    snprintf(name, sizeof name, GT_PROCESS_FILE_PREFIX "%u", store->process);
-    unlinkat(collector->session->folder, name, 0);
     gt_guest_detach(guest);
 }
 

@@ -5,7 +5,6 @@
 #include "support/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -16,29 +15,6 @@
 #define RECOVERY_PATIENCE (5 * GT_SECOND)
 /* After these a session that never got ready, or that another build left, is removed. */
 enum { UNREADY_SECONDS = 60, FOREIGN_SECONDS = 7 * 24 * 3600 };
-
-static void close_unless_kept(void *context, const char *name)
-{
-    const int *kept = context;
-    int fd = (int)strtol(name, NULL, 10);
-    for (; *kept >= 0; kept++)
-        if (*kept == fd)
-            return;
-    if (fd > STDERR_FILENO)
-        close(fd);
-}
-
-/* A pipe that we held open would keep its reader waiting. */
-static void let_go_of_descriptors(const struct gt_session *session, int trace)
-{
-    int listing = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    gt_each_entry(listing, "", close_unless_kept, (int[]){session->folder, session->fd, trace, -1});
-    int null = open("/dev/null", O_RDWR);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        dup2(null, fd);
-    if (null > STDERR_FILENO)
-        close(null);
-}
 
 pid_t gt_fork_collector(struct gt_session *session, int trace)
 {
@@ -54,7 +30,7 @@ pid_t gt_fork_collector(struct gt_session *session, int trace)
     setsid();
     prctl(PR_SET_NAME, "gputap-collect");
     prctl(PR_SET_TIMERSLACK, 1000);
-    let_go_of_descriptors(session, trace);
+    gt_close_descriptors((int[]){session->folder, session->fd, trace, -1});
     gt_raise_descriptor_limit();
     gt_collect(session, trace);
     gt_session_close(session);

@@ -2,6 +2,7 @@
 
 #include "collect/host.h"
 
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -104,20 +105,27 @@ bool gt_guest_has_ended(const struct gt_watched_guest *guest)
     return !flock(guest->fd, LOCK_EX | LOCK_NB) || (guest->page->leaving && guest->page->exited);
 }
 
-void gt_guest_note_end(struct gt_watched_guest *guest)
+/* Removes the process's files, and says whether a new image had taken its link. */
+static bool remove_files(const struct gt_watched_guest *guest, int folder)
+{
+    char name[32], link[32], target[32] = "";
+    snprintf(name, sizeof name, GT_PROCESS_FILE_PREFIX "%u", guest->store.process);
+    snprintf(link, sizeof link, GT_IMAGE_LINK, guest->pid);
+    bool has_link = readlinkat(folder, link, target, sizeof target - 1) > 0 && !strcmp(target, name);
+    if (has_link)
+        unlinkat(folder, link, 0);
+    unlinkat(folder, name, 0);
+    return guest->page->has_image_link && !has_link;
+}
+
+void gt_guest_note_end(struct gt_watched_guest *guest, int folder)
 {
     struct gt_record *state = &guest->store.state.record;
     struct gt_process_status status;
-    state->result = -1;
-    if (guest->page->exited) {
-        state->type = GT_EXITED;
-        state->result = guest->page->exit_status;
-    } else if (gt_read_process_status(guest->pid, &status) && !status.is_ending &&
-               status.start_time == guest->start_time) {
-        state->type = GT_REPLACED;
-    } else {
-        state->type = GT_VANISHED;
-    }
+    bool lives_on = gt_read_process_status(guest->pid, &status) && !status.is_ending && status.start_time == guest->start_time;
+    bool has_new_image = remove_files(guest, folder);
+    state->type = guest->page->exited ? GT_EXITED : lives_on || has_new_image ? GT_REPLACED : GT_VANISHED;
+    state->result = guest->page->exited ? guest->page->exit_status : -1;
     if (guest->rings.count < guest->page->ring_count)
         gt_store_loss(&guest->store, GT_LOST_NO_RESOURCES, 0, guest->losses_seen_at,
                       "the collector could not map a ring");

@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "ring/ticks.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,4 +76,36 @@ void gt_raise_descriptor_limit(void)
     struct rlimit limit;
     if (!getrlimit(RLIMIT_NOFILE, &limit))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+void gt_each_entry(int folder, const char *prefix, void (*visit)(void *context, const char *name),
+                   void *context)
+{
+    struct dirent **entries;
+    int count = scandirat(folder, ".", &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        if (!strncmp(entries[i]->d_name, prefix, strlen(prefix)))
+            visit(context, entries[i]->d_name);
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free(entries);
+}
+
+static void close_unless_kept(void *context, const char *name)
+{
+    int fd = (int)strtol(name, NULL, 10);
+    for (const int *kept = context; *kept >= 0; kept++)
+        if (*kept == fd)
+            return;
+    if (fd > STDERR_FILENO)
+        close(fd);
+}
+
+void gt_close_descriptors(const int *kept)
+{
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    gt_each_entry(open("/proc/self/fd", O_RDONLY | O_DIRECTORY), "", close_unless_kept, (void *)kept);
 }

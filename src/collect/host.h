@@ -27,4 +27,12 @@ bool gt_read_process_status(pid_t pid, struct gt_process_status *status);
 /* Lets this process open as many files as the system allows it. */
 void gt_raise_descriptor_limit(void);
 
+/* Closes all but the kept ones, which end with -1, and points the standard streams at /dev/null. A
+ * pipe that a helper process held open would keep its reader waiting. */
+void gt_close_descriptors(const int *kept);
+
+/* Calls visit with the name of each entry of a folder that starts with the prefix. */
+void gt_each_entry(int folder, const char *prefix, void (*visit)(void *context, const char *name),
+                   void *context);
+
 #endif

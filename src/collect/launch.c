@@ -1,6 +1,7 @@
 #include "collect/launch.h"
 
 #include "collect/collector.h"
+#include "collect/witness.h"
 #include "ring/environment.h"
 #include "support/memory.h"
 
@@ -26,6 +27,7 @@ struct launcher {
     struct gt_recording recording;
     pid_t program, collector;
     int collectors;
+    struct gt_witness witness;
     int lock; /* keeps the recording open */
     sigset_t awaited, mask_before;
     struct sigaction child_action_before;
@@ -120,13 +122,12 @@ static int wait_for_program(struct launcher *launcher)
         siginfo_t signal;
         if (sigwaitinfo(&launcher->awaited, &signal) < 0)
             continue;
-        /* The terminal signals the program by itself, except that it hangs up on the leader alone.
-         */
-        bool is_from_terminal = signal.si_code == SI_KERNEL && signal.si_signo != SIGALRM &&
-                                (signal.si_signo != SIGHUP || getsid(0) != getpid());
-        if (signal.si_signo == SIGCHLD)
+        if (signal.si_signo == SIGCHLD) {
             replace_dead_collector(launcher);
-        else if (!is_from_terminal && signal.si_pid != launcher->program)
+            continue;
+        }
+        bool program_got_it = gt_witness_saw(&launcher->witness, signal.si_signo) && getpgid(launcher->program) == getpgrp();
+        if (!program_got_it && signal.si_pid != launcher->program)
             kill(launcher->program, signal.si_signo);
     }
     return status;
@@ -182,7 +183,9 @@ static bool launch(struct launcher *launcher, char *const *arguments, const char
     launcher->collector = gt_fork_collector(session, output->fd);
     close(output->fd);
     run->output = *output;
+    launcher->witness = gt_witness_start();
     run->status = wait_for_program(launcher);
+    gt_witness_stop(&launcher->witness);
     wait_for_trace(launcher, run);
     return true;
 }

@@ -3,7 +3,6 @@
 #include "collect/host.h"
 #include "support/memory.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -78,20 +77,6 @@ void gt_session_close(struct gt_session *session)
         close(session->folder);
     session->page = NULL;
     session->fd = session->folder = -1;
-}
-
-void gt_each_entry(int folder, const char *prefix, void (*visit)(void *context, const char *name),
-                   void *context)
-{
-    struct dirent **entries;
-    int count = scandirat(folder, ".", &entries, NULL, versionsort);
-    for (int i = 0; i < count; i++) {
-        if (!strncmp(entries[i]->d_name, prefix, strlen(prefix)))
-            visit(context, entries[i]->d_name);
-        free(entries[i]);
-    }
-    if (count >= 0)
-        free(entries);
 }
 
 static void remove_entry(void *folder, const char *name)

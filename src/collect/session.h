@@ -30,9 +30,6 @@ void gt_session_remove(const struct gt_session *session);
 /* The id that the trace of this session has on this host. */
 uint64_t gt_recording_id(const char *session_path);
 
-/* Calls visit with the name of each entry of a folder that starts with the prefix. */
-void gt_each_entry(int folder, const char *prefix, void (*visit)(void *context, const char *name),
-                   void *context);
 /* Calls visit with the path of each of this user's sessions. */
 void gt_each_session(void (*visit)(void *context, const char *path), void *context);
 

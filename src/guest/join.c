@@ -83,6 +83,9 @@ static struct gt_process_page *create_page(int folder, struct gt_session_page *s
         return NULL;
     }
     snprintf(gt_membership.file, sizeof gt_membership.file, "%s/%s", session_path, name);
+    char link[32];
+    snprintf(link, sizeof link, GT_IMAGE_LINK, gt_membership.pid);
+    page->has_image_link = !symlinkat(name, folder, link);
     atomic_fetch_add(&session->processes_announced, 1);
     return page;
 }
@@ -213,11 +216,19 @@ static bool records_without_launcher(void)
     return getenv("GPUTAP_OUTPUT") || (preloads && strstr(preloads, GT_GUEST_NAME));
 }
 
+static void announce_new_image(void)
+{
+    char link[2 * GT_SESSION_PATH_SIZE];
+    snprintf(link, sizeof link, "%s/" GT_IMAGE_LINK, session_path, getpid());
+    unlink(link);
+}
+
 static void prepare(void)
 {
     const char *inherited = secure_getenv(GT_SESSION_VARIABLE);
     if (inherited) {
         snprintf(session_path, sizeof session_path, "%s", inherited);
+        announce_new_image();
     } else if (records_without_launcher()) {
         gt_new_session_path(session_path);
         gt_add_to_environment(gt_guest_path(), session_path);

@@ -16,6 +16,9 @@
 #define GT_SESSION_VARIABLE "GPUTAP_SESSION"
 #define GT_SESSION_FILE "session"
 #define GT_PROCESS_FILE_PREFIX "process-"
+/* With a pid: a link to the file of that process. An image that exec puts in its place removes the
+ * link, which tells the exec from a death. */
+#define GT_IMAGE_LINK "image-%d"
 
 /* Guest and collector must come from one build. */
 #define GT_RING_LAYOUT                                                             \
@@ -106,6 +109,7 @@ struct gt_process_page {
     uint32_t pid, parent_pid;
     int32_t rank;
     uint64_t begin_ns;
+    atomic_bool has_image_link;
     atomic_bool exited;  /* its exit handlers ran */
     atomic_bool leaving; /* it records no more, and waits for its trace */
     atomic_int exit_status;
