@@ -41,7 +41,9 @@ def totals(*traces):
 
 
 def synthesize(path, rows):
-    harness.run(harness.PROGRAMS / "synthesize", path, input="".join(json.dumps(r) + "\n" for r in rows))
+    harness.run(
+        harness.PROGRAMS / "synthesize", path, input="".join(json.dumps(r) + "\n" for r in rows)
+    )
     return Path(path)
 
 

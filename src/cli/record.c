@@ -5,6 +5,7 @@
 #include "collect/collector.h"
 #include "collect/launch.h"
 #include "support/memory.h"
+#include "support/ranks.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -24,6 +25,7 @@ enum option {
     DURATION,
     PAUSED,
     KEEP_LAST,
+    DETAIL_RANKS,
     RING_SIZE,
     OPTION_COUNT
 };
@@ -44,6 +46,8 @@ static const struct gt_option options[OPTION_COUNT] = {
                 "wait for gputap start, roctxProfilerResume or cudaProfilerStart"},
     [KEEP_LAST] = {"keep-last", 0, "LIMIT",
                    "keep only the last stretch of this time or size: 30s, 100MB"},
+    [DETAIL_RANKS] = {"detail-ranks", 0, "LIST",
+                      "keep events for these ranks, such as 0,4-7, and totals for the rest"},
     [RING_SIZE] = {"ring-size", 0, "SIZE", "the buffer of each busy thread (default: 1MB)"},
 };
 
@@ -114,6 +118,14 @@ static bool parse_retention(const char *text, struct gt_plan *plan)
     return parsed && is_above_zero("--keep-last", plan->keep_bytes | plan->keep_ns);
 }
 
+static bool parse_ranks(const char *list, struct gt_plan *plan)
+{
+    bool ignored;
+    if (!gt_find_rank(list, 0, &ignored))
+        return !gt_usage_error("--detail-ranks: '%s' is not a list of ranks such as 0,4-7", list);
+    return copy_text("--detail-ranks", list, plan->detail_ranks);
+}
+
 static bool parse_ring_size(const char *text, uint32_t *ring_bytes)
 {
     uint64_t bytes;
@@ -139,6 +151,7 @@ static bool parse(const char *const *values, struct gt_recording_options *parsed
         (values[DURATION] && !(gt_parse_time("duration", values[DURATION], &plan->duration_ns) &&
                                is_above_zero("--duration", plan->duration_ns))) ||
         (values[KEEP_LAST] && !parse_retention(values[KEEP_LAST], plan)) ||
+        (values[DETAIL_RANKS] && !parse_ranks(values[DETAIL_RANKS], plan)) ||
         (values[RING_SIZE] && !parse_ring_size(values[RING_SIZE], &settings->ring_bytes)))
         return false;
     parsed->holds = (values[RANGE] ? GT_HOLD_OUTSIDE_RANGE : 0) |

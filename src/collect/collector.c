@@ -4,6 +4,7 @@
 #include "collect/guest.h"
 #include "collect/host.h"
 #include "collect/output.h"
+#include "support/ranks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,11 +23,14 @@
 /* After a stop: the time for launches under way to show, and the longest wait for their work. */
 #define STOP_GRACE (2 * GT_MILLISECOND)
 #define STOP_PATIENCE (5 * GT_SECOND)
+#define EXIT_PATIENCE (10 * GT_SECOND)
 
-/* A process whose end the launcher may yet explain, or that a full disk kept out of the trace. */
+/* A process whose end may yet be explained, or that a full disk kept out of the trace. */
 struct departed {
     uint32_t process;
     int32_t pid;
+    int exit_watch;
+    bool is_explained;
     struct gt_state state;
 };
 
@@ -40,7 +44,7 @@ struct collector {
     GT_ARRAY(struct departed) departed;
     struct gt_process process_template;
     uint32_t announced, requests_taken;
-    bool must_scan, has_program_status;
+    bool must_scan;
     uint64_t flush_at, snapshot_at, start_at, stop_at, stopped_at; /* 0 for never */
     uint64_t losses_seen_at;
 };
@@ -108,6 +112,10 @@ static void attach(void *context, const char *name)
         return;
     *GT_PUSH(&collector->guests) = guest;
     define_process(collector, guest);
+    bool is_listed;
+    int32_t rank = guest->page->rank;
+    guest->store.keeps_totals_only =
+        rank >= 0 && gt_find_rank(collector->plan.detail_ranks, rank, &is_listed) && !is_listed;
 }
 
 static void attach_new_guests(struct collector *collector)
@@ -130,27 +138,27 @@ static double drain_all(struct collector *collector)
     return fullest;
 }
 
-/* Only the launcher learns the signal or status that ended its program. */
-static bool explain_end(const struct collector *collector, int32_t pid, struct gt_record *state)
+/* The launcher knows how its program ended, and a recent kernel how any process did. */
+static void explain_ends(struct collector *collector)
 {
-    int status = collector->page->program_status;
-    if (!collector->has_program_status || pid != collector->page->program_pid ||
-        state->type != GT_VANISHED)
-        return false;
-    state->type = WIFSIGNALED(status) ? GT_KILLED : GT_VANISHED;
-    state->result = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
-    return true;
-}
-
-static void take_program_status(struct collector *collector)
-{
-    if (collector->has_program_status || !collector->page->program_pid)
-        return;
-    collector->has_program_status = true;
     for (size_t i = 0; i < collector->departed.count; i++) {
         struct departed *departed = &collector->departed.items[i];
-        if (explain_end(collector, departed->pid, &departed->state.record))
+        struct gt_record *state = &departed->state.record;
+        bool is_program = departed->pid == collector->page->program_pid;
+        int status = collector->page->program_status;
+        if (!departed->is_explained &&
+            (is_program ||
+             (departed->exit_watch >= 0 && gt_read_exit(departed->exit_watch, &status)))) {
+            departed->is_explained = true;
+            state->type = WIFSIGNALED(status) ? GT_KILLED : GT_VANISHED;
+            state->result = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
             gt_write_state(&collector->archive, departed->process, &departed->state);
+        }
+        if (departed->exit_watch >= 0 &&
+            (departed->is_explained || gt_now_ns() > state->end + EXIT_PATIENCE)) {
+            close(departed->exit_watch);
+            departed->exit_watch = -1;
+        }
     }
 }
 
@@ -159,12 +167,15 @@ static void see_off(struct collector *collector, struct gt_watched_guest *guest)
     struct gt_store *store = &guest->store;
     gt_guest_drain(guest);
     gt_guest_note_end(guest, collector->session->folder);
-    explain_end(collector, guest->pid, &store->state.record);
+
     gt_guest_flush(guest);
     gt_guest_snapshot(guest, true);
-    if (store->state.record.type == GT_VANISHED || collector->archive.writer.file.failure)
-        *GT_PUSH(&collector->departed) =
-            (struct departed){store->process, guest->pid, store->state};
+    bool is_explained = store->state.record.type != GT_VANISHED;
+    if (!is_explained || collector->archive.writer.file.failure) {
+        *GT_PUSH(&collector->departed) = (struct departed){
+            store->process, guest->pid, guest->exit_watch, is_explained, store->state};
+        guest->exit_watch = -1;
+    }
     gt_guest_detach(guest);
 }
 
@@ -174,7 +185,7 @@ static void flush_all(struct collector *collector, bool is_requested)
     bool wants_snapshot = is_requested || now >= collector->snapshot_at;
     if (collector->must_scan)
         attach_new_guests(collector);
-    take_program_status(collector);
+
     size_t kept = 0;
     for (size_t i = 0; i < collector->guests.count; i++) {
         struct gt_watched_guest *guest = collector->guests.items[i];
@@ -190,6 +201,7 @@ static void flush_all(struct collector *collector, bool is_requested)
         collector->guests.items[kept++] = guest;
     }
     collector->guests.count = kept;
+    explain_ends(collector);
     gt_store_new_losses(&collector->own, collector->page->lost, collector->page->lost_stored,
                         &collector->losses_seen_at);
     gt_store_flush(&collector->own);
@@ -373,6 +385,7 @@ void gt_collect(struct gt_session *session, int trace)
     collector->page = session->page;
     collector->plan = session->page->plan;
     collector->plan.output[PATH_MAX - 1] = '\0';
+    collector->plan.detail_ranks[GT_MAX_PATTERN - 1] = '\0';
     const struct gt_plan *plan = &collector->plan;
     if (trace < 0)
         trace = gt_reopen_output(plan->output, plan->recording);

@@ -40,7 +40,8 @@ static size_t contiguous_bytes(const struct walk *walk)
 
 static bool may_come_from_guest(enum gt_kind kind)
 {
-    return kind < GT_KIND_COUNT && kind != GT_FUNCTION && kind != GT_PROCESS && kind != GT_STATE;
+    return kind < GT_KIND_COUNT && kind != GT_FUNCTION && kind != GT_PROCESS && kind != GT_STATE &&
+           kind != GT_SUMMARY;
 }
 
 static enum step look(struct walk *walk)
@@ -104,6 +105,8 @@ static void release(struct gt_watched_guest *guest, struct gt_ring_reader *reade
 {
     atomic_store_explicit(&guest->page->unsaved, gt_store_unsaved(&guest->store),
                           memory_order_relaxed);
+    /* A name is given once, so it stays in the ring until it is in the file. */
+    gt_writer_flush_definitions(&guest->store.archive->writer);
     atomic_store_explicit(&reader->ring->tail, reader->tail = position, memory_order_release);
 }
 

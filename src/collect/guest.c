@@ -35,8 +35,10 @@ struct gt_watched_guest *gt_guest_attach(struct gt_archive *archive, int fd, uin
     /* Snapshots must not share a number with those of a collector before us. */
     guest->store.state.record.id = page->snapshots;
     struct gt_process_status status;
-    if (gt_read_process_status(guest->pid, &status))
-        guest->start_time = status.start_time;
+    bool is_visible =
+        page->pid_namespace == gt_pid_namespace() && gt_read_process_status(guest->pid, &status);
+    guest->start_time = is_visible ? status.start_time : 0;
+    guest->exit_watch = is_visible ? gt_watch_exit(guest->pid) : -1;
     if (page->unsaved)
         gt_store_loss(&guest->store, GT_LOST_NOT_WRITTEN, page->unsaved, guest->losses_seen_at,
                       "the collector died before it had written them");
@@ -97,6 +99,7 @@ void gt_guest_snapshot(struct gt_watched_guest *guest, bool is_forced)
     guest->store.state.waited_ns = guest->page->waited_ns;
     gt_store_snapshot(&guest->store, &calls, is_forced);
     guest->page->snapshots = (uint32_t)guest->store.state.record.id;
+    guest->page->unsaved = gt_store_unsaved(&guest->store);
     gt_rows_free(&calls);
 }
 
@@ -111,7 +114,8 @@ static bool remove_files(const struct gt_watched_guest *guest, int folder)
     char name[32], link[32], target[32] = "";
     snprintf(name, sizeof name, GT_PROCESS_FILE_PREFIX "%u", guest->store.process);
     snprintf(link, sizeof link, GT_IMAGE_LINK, guest->pid);
-    bool has_link = readlinkat(folder, link, target, sizeof target - 1) > 0 && !strcmp(target, name);
+    bool has_link =
+        readlinkat(folder, link, target, sizeof target - 1) > 0 && !strcmp(target, name);
     if (has_link)
         unlinkat(folder, link, 0);
     unlinkat(folder, name, 0);
@@ -122,9 +126,12 @@ void gt_guest_note_end(struct gt_watched_guest *guest, int folder)
 {
     struct gt_record *state = &guest->store.state.record;
     struct gt_process_status status;
-    bool lives_on = gt_read_process_status(guest->pid, &status) && !status.is_ending && status.start_time == guest->start_time;
+    bool lives_on = gt_read_process_status(guest->pid, &status) && !status.is_ending &&
+                    status.start_time == guest->start_time;
     bool has_new_image = remove_files(guest, folder);
-    state->type = guest->page->exited ? GT_EXITED : lives_on || has_new_image ? GT_REPLACED : GT_VANISHED;
+    state->type = guest->page->exited         ? GT_EXITED
+                  : lives_on || has_new_image ? GT_REPLACED
+                                              : GT_VANISHED;
     state->result = guest->page->exited ? guest->page->exit_status : -1;
     if (guest->rings.count < guest->page->ring_count)
         gt_store_loss(&guest->store, GT_LOST_NO_RESOURCES, 0, guest->losses_seen_at,
@@ -137,6 +144,8 @@ void gt_guest_detach(struct gt_watched_guest *guest)
         munmap(guest->rings.items[i].ring, sizeof(struct gt_ring) + guest->rings.items[i].capacity);
     munmap(guest->page, sizeof *guest->page);
     close(guest->fd);
+    if (guest->exit_watch >= 0)
+        close(guest->exit_watch);
     gt_store_free(&guest->store);
     free(guest->rings.items);
     free(guest);

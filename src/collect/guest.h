@@ -4,7 +4,7 @@
 #define GT_COLLECT_GUEST_H
 
 #include "collect/store.h"
-#include "ring/ring.h"
+#include "ring/session.h"
 
 struct gt_ring_reader {
     struct gt_ring *ring;
@@ -16,7 +16,7 @@ struct gt_ring_reader {
 struct gt_watched_guest {
     struct gt_store store;
     struct gt_process_page *page;
-    int fd;
+    int fd, exit_watch;
     int32_t pid;
     uint64_t start_time; /* of the pid; 0 if it had ended when we came */
     GT_ARRAY(struct gt_ring_reader) rings;

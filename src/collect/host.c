@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/timex.h>
 #include <unistd.h>
@@ -71,6 +72,27 @@ bool gt_read_process_status(pid_t pid, struct gt_process_status *status)
     return true;
 }
 
+int gt_watch_exit(pid_t pid)
+{
+    enum { PIDFD_OPEN = 434 }; /* the same on all processors, and missing from older headers */
+    return (int)syscall(PIDFD_OPEN, pid, 0);
+}
+
+bool gt_read_exit(int watch, int *status)
+{
+    /* The kernel's struct pidfd_info, PIDFD_INFO_EXIT and PIDFD_GET_INFO. */
+    enum { EXIT = 1 << 3 };
+    struct exit_info {
+        uint64_t mask, cgroup;
+        uint32_t ids[11];
+        int32_t exit_code;
+    } info = {.mask = EXIT};
+    if (ioctl(watch, _IOWR(0xff, 11, struct exit_info), &info) || !(info.mask & EXIT))
+        return false;
+    *status = info.exit_code;
+    return true;
+}
+
 void gt_raise_descriptor_limit(void)
 {
     struct rlimit limit;
@@ -107,5 +129,6 @@ void gt_close_descriptors(const int *kept)
     int null = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(null, fd);
-    gt_each_entry(open("/proc/self/fd", O_RDONLY | O_DIRECTORY), "", close_unless_kept, (void *)kept);
+    gt_each_entry(open("/proc/self/fd", O_RDONLY | O_DIRECTORY), "", close_unless_kept,
+                  (void *)kept);
 }

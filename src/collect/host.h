@@ -24,6 +24,11 @@ struct gt_process_status {
 };
 bool gt_read_process_status(pid_t pid, struct gt_process_status *status);
 
+/* A descriptor from which to learn how a process ends, or -1. */
+int gt_watch_exit(pid_t pid);
+/* Gives the status as from waitpid, once the process's parent has taken it. Needs Linux 6.15. */
+bool gt_read_exit(int watch, int *status);
+
 /* Lets this process open as many files as the system allows it. */
 void gt_raise_descriptor_limit(void);
 

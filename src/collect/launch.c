@@ -126,7 +126,8 @@ static int wait_for_program(struct launcher *launcher)
             replace_dead_collector(launcher);
             continue;
         }
-        bool program_got_it = gt_witness_saw(&launcher->witness, signal.si_signo) && getpgid(launcher->program) == getpgrp();
+        bool program_got_it = gt_witness_saw(&launcher->witness, signal.si_signo) &&
+                              getpgid(launcher->program) == getpgrp();
         if (!program_got_it && signal.si_pid != launcher->program)
             kill(launcher->program, signal.si_signo);
     }

@@ -1,6 +1,9 @@
 #include "collect/store.h"
 
 #define LONG_OPEN GT_SECOND
+#define SUMMARY_INTERVAL (10 * GT_SECOND)
+/* Work that has no launch record is reported within this time. */
+#define LATEST_REPORT GT_SECOND
 
 static const void *text_of(const struct gt_record *record)
 {
@@ -94,13 +97,38 @@ void gt_store_loss(struct gt_store *store, enum gt_loss_type cause, uint64_t cou
     add_row(store, &loss.record, text);
 }
 
+static uint64_t opened_at(const struct gt_record *record)
+{
+    return gt_is_work(record->kind) ? ((const struct gt_work *)record)->launched : record->begin;
+}
+
+static void write_summary(struct gt_store *store, bool is_last)
+{
+    struct gt_archive *archive = store->archive;
+    uint64_t oldest = gt_archive_read_clock(archive);
+    for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&store->open, entry));)
+        if (gt_is_work(((struct gt_record *)entry->pointer)->kind))
+            oldest = GT_MIN(oldest, opened_at(entry->pointer));
+    uint64_t settled = gt_clock_time(&archive->host_clock, oldest);
+    settled = is_last ? UINT64_MAX : settled - GT_MIN(settled, LATEST_REPORT);
+    gt_write_summary(&store->summarizer, &archive->writer, store->process, settled);
+    store->summarized_at = gt_now_ns();
+}
+
 static void write_rows(struct gt_store *store, enum gt_kind kind, struct gt_rows *rows,
                        uint32_t snapshot)
 {
     if (!rows->rows.count)
         return;
     gt_convert_times(store, kind, rows);
-    gt_writer_write(&store->archive->writer, store->process, kind, rows, snapshot);
+    if (snapshot || !store->keeps_totals_only || !gt_is_summarized(kind)) {
+        gt_writer_write(&store->archive->writer, store->process, kind, rows, snapshot);
+        return;
+    }
+    gt_summarize(&store->summarizer, kind, rows);
+    gt_rows_clear(rows);
+    if (gt_summary_is_large(&store->summarizer))
+        write_summary(store, false);
 }
 
 void gt_store_flush_kind(struct gt_store *store, enum gt_kind kind)
@@ -120,7 +148,7 @@ void gt_store_flush(struct gt_store *store)
 
 uint64_t gt_store_unsaved(const struct gt_store *store)
 {
-    uint64_t count = store->open.count;
+    uint64_t count = store->open.count + store->summarizer.operations;
     for (enum gt_kind kind = GT_FIRST_EVENT; gt_is_operation(kind); kind++)
         count += store->rows[kind].rows.count ? gt_row_count(&store->rows[kind], kind) : 0;
     return count;
@@ -132,11 +160,6 @@ void gt_write_state(struct gt_archive *archive, uint32_t process, const struct g
     gt_rows_add(&rows, &state->record, NULL);
     gt_writer_write(&archive->writer, process, GT_STATE, &rows, 0);
     gt_rows_free(&rows);
-}
-
-static uint64_t opened_at(const struct gt_record *record)
-{
-    return gt_is_work(record->kind) ? ((const struct gt_work *)record)->launched : record->begin;
 }
 
 static int by_opening(const void *left, const void *right)
@@ -167,6 +190,9 @@ static void write_open(struct gt_store *store, const struct gt_record **open, si
 
 void gt_store_snapshot(struct gt_store *store, const struct gt_rows *calls, bool is_forced)
 {
+    if (store->keeps_totals_only &&
+        (is_forced || gt_now_ns() > store->summarized_at + SUMMARY_INTERVAL))
+        write_summary(store, store->state.record.type != GT_RUNNING);
     GT_ARRAY(const struct gt_record *) open = {0};
     for (size_t row = 0; row < gt_row_count(calls, GT_CALL); row++)
         *GT_PUSH(&open) = gt_row_at(calls, GT_CALL, row);
@@ -197,6 +223,7 @@ void gt_store_free(struct gt_store *store)
 {
     for (enum gt_kind kind = GT_FIRST_EVENT; kind < GT_FIRST_RING_ONLY; kind++)
         gt_rows_free(&store->rows[kind]);
+    gt_summarizer_free(&store->summarizer);
     gt_map_free_pointers(&store->open);
     gt_map_free_pointers(&store->clocks);
     gt_map_free_pointers(&store->last_work);

@@ -3,6 +3,7 @@
 #ifndef GT_COLLECT_STORE_H
 #define GT_COLLECT_STORE_H
 
+#include "collect/summary.h"
 #include "ring/clock.h"
 #include "trace/writer.h"
 
@@ -23,6 +24,9 @@ struct gt_store {
     size_t open_work;
     struct gt_map clocks;    /* of devices */
     struct gt_map last_work; /* by stream, for keeping its work in order */
+    bool keeps_totals_only;
+    struct gt_summarizer summarizer;
+    uint64_t summarized_at;
     struct gt_state state;   /* as last written */
     uint64_t snapshot_print; /* tells whether the last snapshot still holds; 0 if it was empty */
 };

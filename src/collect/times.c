@@ -53,21 +53,26 @@ struct conversion {
 
 static inline uint64_t host_time(struct conversion *conversion, uint64_t ticks)
 {
-    return gt_clock_convert(conversion->host_clock, &conversion->host_stretch, GT_MIN(ticks, conversion->now_ticks));
+    return gt_clock_convert(conversion->host_clock, &conversion->host_stretch,
+                            GT_MIN(ticks, conversion->now_ticks));
 }
 
-static struct gt_clock *clock_of(struct gt_store *store, struct conversion *conversion, const struct gt_work *work)
+static struct gt_clock *clock_of(struct gt_store *store, struct conversion *conversion,
+                                 const struct gt_work *work)
 {
     if (!conversion->work_clock || conversion->work_clock_number != work->clock) {
         conversion->work_clock_number = work->clock;
-        conversion->work_clock = work->clock == GT_HOST_TICKS ? &store->archive->host_clock : gt_map_pointer(&store->clocks, work->clock);
+        conversion->work_clock = work->clock == GT_HOST_TICKS
+                                     ? &store->archive->host_clock
+                                     : gt_map_pointer(&store->clocks, work->clock);
         conversion->work_stretch = (struct gt_clock_stretch){0};
     }
     return conversion->work_clock;
 }
 
 /* Returns false if the device's times cannot be true. */
-static bool convert_work(struct gt_store *store, struct conversion *conversion, struct gt_work *work)
+static bool convert_work(struct gt_store *store, struct conversion *conversion,
+                         struct gt_work *work)
 {
     struct gt_record *record = &work->record;
     if (!record->begin || record->end < record->begin)
@@ -160,7 +165,9 @@ static void convert_all_work(struct gt_store *store, enum gt_kind kind, struct g
 
 void gt_convert_times(struct gt_store *store, enum gt_kind kind, struct gt_rows *rows)
 {
-    struct conversion conversion = {.host_clock = &store->archive->host_clock, .now_ticks = gt_archive_read_clock(store->archive), .now_ns = gt_now_ns()};
+    struct conversion conversion = {.host_clock = &store->archive->host_clock,
+                                    .now_ticks = gt_archive_read_clock(store->archive),
+                                    .now_ns = gt_now_ns()};
     if (gt_is_work(kind)) {
         convert_all_work(store, kind, rows, conversion);
         return;

@@ -56,7 +56,8 @@ bool gt_witness_saw(const struct gt_witness *witness, int signal)
     /* Whoever resumed the launcher alone must not leave it waiting. */
     if (witness->pid > 0)
         kill(witness->pid, SIGCONT);
-    return write(witness->channel, &message, 1) == 1 && read(witness->channel, &message, 1) == 1 && message;
+    return write(witness->channel, &message, 1) == 1 && read(witness->channel, &message, 1) == 1 &&
+           message;
 }
 
 void gt_witness_stop(const struct gt_witness *witness)

@@ -55,6 +55,7 @@ static void describe_process(struct gt_process_page *page, uint32_t id)
     page->pid = (uint32_t)gt_membership.pid;
     page->parent_pid = (uint32_t)getppid();
     page->rank = gt_rank();
+    page->pid_namespace = gt_pid_namespace();
     page->begin_ns = gt_now_ns();
     page->exit_status = -1;
     page->command_size =

@@ -44,7 +44,8 @@ struct gt_clock_stretch {
 
 struct gt_clock_stretch gt_clock_find(const struct gt_clock *clock, uint64_t ticks);
 
-static inline uint64_t gt_clock_convert(const struct gt_clock *clock, struct gt_clock_stretch *stretch, uint64_t ticks)
+static inline uint64_t gt_clock_convert(const struct gt_clock *clock,
+                                        struct gt_clock_stretch *stretch, uint64_t ticks)
 {
     if (GT_UNLIKELY(ticks - stretch->from.ticks >= stretch->ticks))
         *stretch = gt_clock_find(clock, ticks);

@@ -60,6 +60,7 @@ struct gt_plan {
     char output[PATH_MAX];
     uint64_t recording; /* as in the trace's header */
     uint64_t delay_ns, duration_ns, keep_ns, keep_bytes;
+    char detail_ranks[GT_MAX_PATTERN]; /* empty for all */
     uint64_t begin_ticks, begin_ns;
     int32_t launcher_pid; /* 0 if a guest started the collector */
 };
@@ -108,7 +109,7 @@ struct gt_process_page {
     alignas(GT_CACHE_LINE) uint32_t id; /* of its definition */
     uint32_t pid, parent_pid;
     int32_t rank;
-    uint64_t begin_ns;
+    uint64_t begin_ns, pid_namespace;
     atomic_bool has_image_link;
     atomic_bool exited;  /* its exit handlers ran */
     atomic_bool leaving; /* it records no more, and waits for its trace */

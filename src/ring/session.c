@@ -70,6 +70,12 @@ struct gt_session_page *gt_map_session(int folder, int *fd)
     return page;
 }
 
+uint64_t gt_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) ? 0 : status.st_ino;
+}
+
 void gt_wake_collector(struct gt_session_page *session)
 {
     if (atomic_load(&session->collector_asleep) && atomic_exchange(&session->collector_asleep, 0))

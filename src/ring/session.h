@@ -19,6 +19,9 @@ int gt_open_session_folder(const char *path);
  * being made, and with EPROTO if another build made it. */
 struct gt_session_page *gt_map_session(int folder, int *fd);
 
+/* Process ids mean the same to two processes for which this is the same. */
+uint64_t gt_pid_namespace(void);
+
 void gt_wake_collector(struct gt_session_page *session);
 /* Asks the collector to carry out the order and store all it has, and waits for that. Returns
  * false if the collector shows no sign of life for patience_ns. */

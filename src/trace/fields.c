@@ -138,6 +138,20 @@ static const struct gt_field loss[] = {RECORD(.limit = GT_LOSS_TYPE_COUNT), PLAI
 static const struct gt_field state[] = {RECORD(.limit = GT_STATE_TYPE_COUNT),
                                         PLAIN(gt_state, waited_ns)};
 
+static const struct gt_field summary[] = {
+    RECORD(.limit = GT_SUMMARY_TYPE_COUNT),
+    PLAIN(gt_summary, count),
+    PLAIN(gt_summary, untimed),
+    PLAIN(gt_summary, total_ns),
+    PLAIN(gt_summary, min_ns),
+    PLAIN(gt_summary, max_ns),
+    PLAIN(gt_summary, bytes),
+    REFERENCE(gt_summary, function, GT_FUNCTION),
+    REFERENCE(gt_summary, symbol, GT_SYMBOL),
+    REFERENCE(gt_summary, device, GT_DEVICE),
+    FIELD("copy_type", gt_summary, copy_type, .coding = GT_SAME, .limit = GT_COPY_TYPE_COUNT),
+};
+
 #define KIND(name, type, fields)                            \
     {                                                       \
         name, sizeof(struct type), fields, GT_COUNT(fields) \
@@ -160,6 +174,7 @@ const struct gt_kind_info gt_kinds[GT_KIND_COUNT] = {
     [GT_LOSS] = KIND("loss", gt_loss, loss),
     [GT_NOTE] = KIND("note", gt_record, note),
     [GT_STATE] = KIND("state", gt_state, state),
+    [GT_SUMMARY] = KIND("summary", gt_summary, summary),
     [GT_FINISH] = {.size = sizeof(struct gt_record)},
     [GT_CLOCK_PAIR] = {.size = sizeof(struct gt_clock_pair)},
 };

@@ -115,14 +115,14 @@ void gt_file_seal(struct gt_file_writer *file)
         end_segment(file, (struct gt_chunk){.type = GT_CHUNK_SEAL});
 }
 
-bool gt_file_retreat(struct gt_file_writer *file, struct gt_chunk *header)
+bool gt_file_retreat(struct gt_file_writer *file)
 {
     if (file->index.count < 2)
         return false;
-    *header = file->index.items[--file->index.count];
+    file->index.count--;
     file->size = file->segment_offset;
     for (size_t i = 0; i < file->index.count; i++)
-        file->size += sizeof *header + file->index.items[i].stored_size;
+        file->size += sizeof(struct gt_chunk) + file->index.items[i].stored_size;
     return true;
 }
 

@@ -31,6 +31,7 @@ enum gt_kind {
     GT_LOSS,
     GT_NOTE,
     GT_STATE,
+    GT_SUMMARY,
     /* These exist in rings only. */
     GT_FINISH,
     GT_CLOCK_PAIR,
@@ -265,6 +266,26 @@ enum gt_state_type {
 struct gt_state {
     struct gt_record record;
     uint64_t waited_ns; /* that its threads spent on full rings, in all */
+};
+
+enum gt_summary_type {
+    GT_SUM_CALLS,
+    GT_SUM_KERNELS,
+    GT_SUM_COPIES,
+    GT_SUM_RANGES, /* the text is their message */
+    GT_SUM_BUSY,   /* total_ns is the time in which the process had any work on the device */
+    GT_SUMMARY_TYPE_COUNT
+};
+
+/* Stands for the events of one name between begin and end, in a process that keeps no detail. */
+struct gt_summary {
+    struct gt_record record;
+    uint64_t count, untimed; /* untimed of them had GT_BAD_TIME */
+    uint64_t total_ns, min_ns, max_ns, bytes;
+    uint32_t function; /* -> function */
+    uint32_t symbol;   /* -> symbol */
+    uint32_t device;   /* -> device */
+    uint32_t copy_type;
 };
 
 /* GT_FINISH is a gt_record that gives the unfinished record of the same id its end, its result and,

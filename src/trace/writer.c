@@ -32,12 +32,22 @@ static bool may_write(const struct gt_writer *writer)
     return !writer->file.failure || writer->is_ending;
 }
 
+static bool append(struct gt_writer *writer, struct gt_chunk header,
+                   const struct gt_columns *columns, uint64_t operations)
+{
+    if (!may_write(writer) || !gt_file_append(&writer->file, header, columns))
+        return false;
+    GT_RESERVE(&writer->chunk_operations, writer->file.index.count);
+    writer->chunk_operations.items[writer->file.index.count - 1] = operations;
+    return true;
+}
+
 static void write_definitions(struct gt_writer *writer, enum gt_kind kind)
 {
     struct gt_rows *rows = &writer->to_state[kind];
     if (rows->rows.count && may_write(writer)) {
         gt_encode(&writer->definition_columns, kind, rows, gt_keep_id, NULL);
-        gt_file_append(&writer->file, describe(0, kind, rows), &writer->definition_columns);
+        append(writer, describe(0, kind, rows), &writer->definition_columns, 0);
     }
     gt_rows_clear(rows);
 }
@@ -104,6 +114,14 @@ void gt_writer_define(struct gt_writer *writer, const struct gt_record *record, 
     state(writer, GT_NO_KIND, (uint32_t)record->id);
 }
 
+static uint64_t count_operations(enum gt_kind kind, const struct gt_rows *rows)
+{
+    uint64_t count = gt_is_operation(kind) ? gt_row_count(rows, kind) : 0;
+    for (size_t row = 0; kind == GT_SUMMARY && row < gt_row_count(rows, kind); row++)
+        count += ((const struct gt_summary *)gt_row_at(rows, kind, row))->count;
+    return count;
+}
+
 void gt_writer_write(struct gt_writer *writer, uint32_t process, enum gt_kind kind,
                      struct gt_rows *rows, uint32_t snapshot)
 {
@@ -111,16 +129,23 @@ void gt_writer_write(struct gt_writer *writer, uint32_t process, enum gt_kind ki
         return;
     struct gt_chunk header = describe(process, kind, rows);
     header.snapshot = snapshot;
-    bool written = false;
+    uint64_t operations = snapshot ? 0 : count_operations(kind, rows);
     if (may_write(writer)) {
         state(writer, GT_PROCESS, process);
         gt_encode(&writer->columns, kind, rows, state, writer);
         gt_writer_flush_definitions(writer);
-        written = may_write(writer) && gt_file_append(&writer->file, header, &writer->columns);
     }
-    if (!written && gt_is_operation(kind) && !snapshot)
-        writer->unwritten += header.rows;
+    if (!append(writer, header, &writer->columns, operations))
+        writer->unwritten += operations;
     gt_rows_clear(rows);
+}
+
+void gt_writer_add(struct gt_writer *writer, uint32_t process, struct gt_rows *rows,
+                   const struct gt_record *record, const void *text, uint32_t snapshot)
+{
+    gt_rows_add(rows, record, text);
+    if (gt_rows_fill_chunk(rows))
+        gt_writer_write(writer, process, record->kind, rows, snapshot);
 }
 
 bool gt_writer_segment_is_due(const struct gt_writer *writer, uint64_t now)
@@ -160,25 +185,14 @@ void gt_writer_end_segment(struct gt_writer *writer)
     drop_expired_segments(writer);
 }
 
-static bool holds_operations(const struct gt_chunk *header)
-{
-    for (enum gt_kind kind = GT_FIRST_EVENT; gt_is_operation(kind); kind++)
-        if (header->layout == gt_current_layout(kind)->hash)
-            return !header->snapshot;
-    return false;
-}
-
 void gt_writer_begin_end(struct gt_writer *writer)
 {
     struct gt_file_writer *file = &writer->file;
     writer->is_ending = true;
     if (!file->failure)
         return;
-    struct gt_chunk header;
-    for (uint64_t size = file->size;
-         size - file->size < CLOSING_BYTES && gt_file_retreat(file, &header);)
-        if (holds_operations(&header))
-            writer->unwritten += header.rows;
+    for (uint64_t size = file->size; size - file->size < CLOSING_BYTES && gt_file_retreat(file);)
+        writer->unwritten += writer->chunk_operations.items[file->index.count];
     writer->epoch++;
 }
 
@@ -194,4 +208,5 @@ void gt_writer_close(struct gt_writer *writer, uint32_t next_id)
         gt_rows_free(&writer->to_state[kind]);
     gt_columns_free(&writer->columns);
     gt_columns_free(&writer->definition_columns);
+    free(writer->chunk_operations.items);
 }

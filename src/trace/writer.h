@@ -20,7 +20,8 @@ struct gt_writer {
     struct gt_map definitions;
     struct gt_rows to_state[GT_FIRST_EVENT];
     struct gt_columns columns, definition_columns;
-    uint32_t epoch; /* rises whenever definitions must be stated again */
+    GT_ARRAY(uint64_t) chunk_operations; /* by place in the open segment */
+    uint32_t epoch;                      /* rises whenever definitions must be stated again */
     uint64_t segment_begin_ns;
     bool is_ending;
 };
@@ -39,6 +40,9 @@ void gt_writer_define(struct gt_writer *writer, const struct gt_record *definiti
 /* Writes the rows as one chunk and clears them. */
 void gt_writer_write(struct gt_writer *writer, uint32_t process, enum gt_kind kind,
                      struct gt_rows *rows, uint32_t snapshot);
+/* Adds a record to rows of its kind, and writes them when they fill a chunk. */
+void gt_writer_add(struct gt_writer *writer, uint32_t process, struct gt_rows *rows,
+                   const struct gt_record *record, const void *text, uint32_t snapshot);
 void gt_writer_flush_definitions(struct gt_writer *writer);
 
 bool gt_writer_segment_is_due(const struct gt_writer *writer, uint64_t now);

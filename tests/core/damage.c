@@ -16,8 +16,10 @@ static uint64_t rows_outside(size_t begin, size_t end)
     uint64_t rows = 0;
     for (size_t i = 0; i < whole->chunks.count; i++) {
         const struct gt_trace_chunk *chunk = &whole->chunks.items[i];
-        size_t first = chunk->placed.offset, size = sizeof(struct gt_chunk) + chunk->placed.header.stored_size;
-        if (chunk->layout && chunk->layout->kind >= GT_FIRST_EVENT && (first + size <= begin || first >= end))
+        size_t first = chunk->placed.offset,
+               size = sizeof(struct gt_chunk) + chunk->placed.header.stored_size;
+        if (chunk->layout && chunk->layout->kind >= GT_FIRST_EVENT &&
+            (first + size <= begin || first >= end))
             rows += chunk->placed.header.rows;
     }
     return rows;
@@ -30,7 +32,8 @@ static bool reads_right(size_t begin, size_t end, bool may_be_refused)
     if (!trace)
         return may_be_refused;
     uint64_t rows = 0;
-    struct gt_cursor *cursor = gt_cursor_open(trace, &(struct gt_selection){.kinds = UINT64_MAX, .ordered = true});
+    struct gt_cursor *cursor =
+        gt_cursor_open(trace, &(struct gt_selection){.kinds = UINT64_MAX, .ordered = true});
     for (struct gt_batch batch; gt_cursor_next(cursor, &batch);)
         rows += batch.count;
     gt_cursor_close(cursor);
@@ -51,11 +54,13 @@ int main(int count, char **arguments)
     int copy = memfd_create("copy", 0);
     snprintf(copy_path, sizeof copy_path, "/proc/self/fd/%d", copy);
     for (size_t at = 0; at < size; at++) {
-        if (ftruncate(copy, 0) || pwrite(copy, data, at, 0) < 0 || !reads_right(at, size, at < sizeof(struct gt_file_header)))
+        if (ftruncate(copy, 0) || pwrite(copy, data, at, 0) < 0 ||
+            !reads_right(at, size, at < sizeof(struct gt_file_header)))
             return printf("wrong when cut at %zu\n", at);
         uint8_t changed = data[at] ^ (uint8_t)(1 << at % 8);
         bool is_version = at / 4 == offsetof(struct gt_file_header, version) / 4;
-        if (pwrite(copy, data, size, 0) < 0 || pwrite(copy, &changed, 1, (off_t)at) < 0 || !reads_right(at, at + 1, is_version))
+        if (pwrite(copy, data, size, 0) < 0 || pwrite(copy, &changed, 1, (off_t)at) < 0 ||
+            !reads_right(at, at + 1, is_version))
             return printf("wrong with byte %zu changed\n", at);
     }
     printf("ok, %zu bytes\n", size);

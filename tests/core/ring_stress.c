@@ -22,7 +22,9 @@ static void *produce(void *unused)
     for (int i = 0; i < RECORDS; i++) {
         struct gt_record call = gt_call_leave(gt_call_enter(1), 1, i % 3 ? 0 : i % MOST_TEXT);
         gt_emit_text(&call, sizeof call, text, (size_t)call.result);
-        struct gt_kernel kernel = {.work = {.record = {.kind = GT_KERNEL, .flags = GT_UNFINISHED, .id = gt_new_id()}, .launched = call.begin}};
+        struct gt_kernel kernel = {
+            .work = {.record = {.kind = GT_KERNEL, .flags = GT_UNFINISHED, .id = gt_new_id()},
+                     .launched = call.begin}};
         GT_EMIT(&kernel);
         /* Whichever thread launches next finishes it. */
         uint64_t earlier = atomic_exchange(&launched, kernel.work.record.id);
@@ -47,7 +49,8 @@ static void *produce_waves(void *unused)
 
 /* The sanitizer knows memory by its address, so the reader gets the writer's own mappings. */
 void *__real_mmap(void *, size_t, int, int, int, off_t); // NOLINT: the linker's names
-void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) // NOLINT
+void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd,
+                  off_t offset) // NOLINT
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static struct gt_map mappings;
@@ -64,13 +67,16 @@ static bool check(const char *path)
 {
     struct gt_error error;
     struct gt_trace *trace = gt_trace_open(&path, 1, &error);
-    const uint64_t *rows = gt_trace_status(trace)->rows, total = (uint64_t)THREADS * WAVES * RECORDS;
+    const uint64_t *rows = gt_trace_status(trace)->rows,
+                   total = (uint64_t)THREADS * WAVES * RECORDS;
     bool is_right = rows[GT_CALL] == total && rows[GT_KERNEL] == total - 1 && !rows[GT_LOSS];
-    struct gt_cursor *cursor = gt_cursor_open(trace, &(struct gt_selection){.kinds = GT_BIT(GT_CALL)});
+    struct gt_cursor *cursor =
+        gt_cursor_open(trace, &(struct gt_selection){.kinds = GT_BIT(GT_CALL)});
     for (struct gt_batch batch; gt_cursor_next(cursor, &batch);)
         for (size_t row = 0; row < batch.count; row++) {
             const struct gt_record *call = gt_row(&batch, row);
-            is_right &= call->size == (uint32_t)call->result && !memcmp(gt_row_bytes(&batch, row), text, call->size);
+            is_right &= call->size == (uint32_t)call->result &&
+                        !memcmp(gt_row_bytes(&batch, row), text, call->size);
         }
     gt_cursor_close(cursor);
     gt_trace_close(trace);
@@ -80,7 +86,8 @@ static bool check(const char *path)
 int main(int count, char **arguments)
 {
     static struct gt_archive archive;
-    static struct gt_recording_options options = {.settings = {GT_CAPTURE_ALL, GT_LEAST_RING_BYTES}, .plan.launcher_pid = 1};
+    static struct gt_recording_options options = {.settings = {GT_CAPTURE_ALL, GT_LEAST_RING_BYTES},
+                                                  .plan.launcher_pid = 1};
     struct gt_session session;
     struct gt_error error;
     char path[GT_SESSION_PATH_SIZE];
@@ -91,7 +98,8 @@ int main(int count, char **arguments)
         return execv("/proc/self/exe", arguments);
     }
     int trace = memfd_create("trace", 0);
-    if (!gt_session_create(&session, getenv(GT_SESSION_VARIABLE), &error) || !gt_file_open(&archive.writer.file, dup(trace), 0, &error))
+    if (!gt_session_create(&session, getenv(GT_SESSION_VARIABLE), &error) ||
+        !gt_file_open(&archive.writer.file, dup(trace), 0, &error))
         return puts(error.text);
     gt_session_publish(&session, &options, GT_FIRST_DYNAMIC_ID);
     archive.counts_cycles = session.page->counts_cycles;

@@ -37,9 +37,7 @@ static void add(uint32_t process, const struct gt_record *record, const void *te
         flush();
     rows_process = process;
     rows_snapshot = snapshot;
-    gt_rows_add(&rows[record->kind], record, text);
-    if (gt_rows_fill_chunk(&rows[record->kind]))
-        gt_writer_write(&writer, process, record->kind, &rows[record->kind], snapshot);
+    gt_writer_add(&writer, process, &rows[record->kind], record, text, snapshot);
     if (gt_writer_segment_is_due(&writer, 0))
         gt_writer_end_segment(&writer);
 }

@@ -5,8 +5,9 @@ import resource
 import signal
 from pathlib import Path
 
-import emitting
 import pytest
+
+import emitting
 from emitting import collector_of, proceed, totals
 from harness import GPUTAP, events, gputap, run
 
@@ -17,7 +18,9 @@ def assert_accounted(report, operations):
 
 
 def test_a_stopped_collector_makes_the_program_drop_and_count():
-    with emitting.recording("calls 1 say ready read calls 500000 kernels 912 say done read exit 7") as recorder:
+    with emitting.recording(
+        "calls 1 say ready read calls 500000 kernels 912 say done read exit 7"
+    ) as recorder:
         recorder.stdout.readline()
         collector = collector_of(recorder)
         os.kill(collector, signal.SIGSTOP)
@@ -31,7 +34,9 @@ def test_a_stopped_collector_makes_the_program_drop_and_count():
 
 
 def test_a_killed_collector_is_replaced():
-    with emitting.recording("kernels 700 say ready read calls 2000000 kernels 300 exit 7") as recorder:
+    with emitting.recording(
+        "kernels 700 say ready read calls 2000000 kernels 300 exit 7"
+    ) as recorder:
         recorder.stdout.readline()
         os.kill(collector_of(recorder), signal.SIGKILL)
         recorder.communicate("\n")
@@ -74,13 +79,26 @@ def in_own_mounts(mount, *command):
     """Records with a small file system in place, and copies the trace out of it."""
     script = f'{mount} && "$@"; status=$?; cp disk/run.gputap .; exit $status'
     Path("disk").mkdir()
-    recorder = [GPUTAP, "record", "-o", "disk/run.gputap", "sh", "-c", '"$@"; exit 7', "sh", *command]
-    return run("unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *recorder, status=7)
+    recorder = [
+        GPUTAP,
+        "record",
+        "-o",
+        "disk/run.gputap",
+        "sh",
+        "-c",
+        '"$@"; exit 7',
+        "sh",
+        *command,
+    ]
+    return run(
+        "unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *recorder, status=7
+    )
 
 
 def test_a_full_disk():
     steps = emitting.command("calls 3000000 kernels 5000")
-    assert "No space left" in in_own_mounts("mount -t tmpfs -o size=200k none disk", *steps).stderr
+    messages = in_own_mounts("mount -t tmpfs -o size=200k none disk", *steps).stderr
+    assert "No space left on device" in " ".join(messages.split())
     report = totals("run.gputap")
     assert 0 < report["lost"] < 3005000
     assert_accounted(report, 3005000)

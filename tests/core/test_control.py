@@ -4,8 +4,9 @@ import json
 import os
 import time
 
-import emitting
 import pytest
+
+import emitting
 from emitting import proceed, totals
 from harness import events, gputap, started
 

@@ -8,11 +8,23 @@ import signal
 import sys
 from pathlib import Path
 
+import pytest
+
 import emitting
 import opencl
-import pytest
 from emitting import EMIT, totals
-from harness import BUILD, GPUTAP, GUEST, PROGRAMS, environment, events, gputap, record, run, started
+from harness import (
+    BUILD,
+    GPUTAP,
+    GUEST,
+    PROGRAMS,
+    environment,
+    events,
+    gputap,
+    record,
+    run,
+    started,
+)
 
 ADDED_VARIABLES = {
     "LD_PRELOAD", "HSA_TOOLS_LIB", "ROCPROFILER_REGISTER_LIBRARY", "OPENCL_LAYERS", "CUDA_INJECTION64_PATH",
@@ -44,7 +56,11 @@ def test_the_program_sees_only_the_documented_additions():
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
 
     command = [sys.executable, "-c", OBSERVER, "", "a b", "'\"", "--help", "$HOME"]
-    options = {"input": "one\ntwo", "env": {"LD_PRELOAD": "libm.so.6"}, "preexec_fn": inherit_oddities}
+    options = {
+        "input": "one\ntwo",
+        "env": {"LD_PRELOAD": "libm.so.6"},
+        "preexec_fn": inherit_oddities,
+    }
     plain, traced = (json.loads(how(*command, **options).stdout) for how in (run, record))
     before, after = plain.pop("environment"), traced.pop("environment")
     assert traced == plain
@@ -53,7 +69,11 @@ def test_the_program_sees_only_the_documented_additions():
 
 
 def test_closed_streams_stay_closed():
-    run("sh", "-c", f'exec "{GPUTAP}" record -- sh -c "test ! -e /proc/self/fd/1 && {EMIT} calls 2" >&- 2>&-')
+    run(
+        "sh",
+        "-c",
+        f'exec "{GPUTAP}" record -- sh -c "test ! -e /proc/self/fd/1 && {EMIT} calls 2" >&- 2>&-',
+    )
     assert totals("trace.gputap")["call_count"] == 2
 
 
@@ -89,7 +109,13 @@ def test_an_installation_in_a_path_with_spaces_works():
     moved = Path("my tools").resolve()
     for folder in ("bin", "lib"):
         shutil.copytree(BUILD / folder, moved / folder, symlinks=True)
-    result = run(moved / "bin/gputap", "record", "--", *opencl.command("alpha 3 finish"), env=opencl.environment())
+    result = run(
+        moved / "bin/gputap",
+        "record",
+        "--",
+        *opencl.command("alpha 3 finish"),
+        env=opencl.environment(),
+    )
     assert "preload" not in result.stderr
     assert totals("trace.gputap")["kernel_count"] == 3
 
@@ -100,7 +126,11 @@ def test_an_installation_in_a_path_with_spaces_works():
         (["--", "./absent"], 127, "cannot run ./absent: No such file"),
         (["--", "./plain"], 126, "cannot run ./plain: Permission denied"),
         (["--", "./bad-interpreter"], 127, "cannot run ./bad-interpreter"),
-        (["-o", "nowhere/run.gputap", "touch", "ran"], 1, "cannot write nowhere/run.gputap: No such"),
+        (
+            ["-o", "nowhere/run.gputap", "touch", "ran"],
+            1,
+            "cannot write nowhere/run.gputap: No such",
+        ),
         (["-o", "/dev/full", "touch", "ran"], 1, "No space left"),
         (["--frobnicate", "touch", "ran"], 2, "--frobnicate is an unknown option"),
         (["--paused=1", "touch", "ran"], 2, "takes no value"),
@@ -116,7 +146,12 @@ def test_an_installation_in_a_path_with_spaces_works():
     ],
 )
 def test_bad_input_is_named_and_earlier_traces_stay(arguments, status, message):
-    files = {"plain": "", "bad-interpreter": "#!/absent\n", "trace.gputap": "a", "trace.gputap.old": "b"}
+    files = {
+        "plain": "",
+        "bad-interpreter": "#!/absent\n",
+        "trace.gputap": "a",
+        "trace.gputap.old": "b",
+    }
     for name, text in files.items():
         Path(name).write_text(text)
     Path("bad-interpreter").chmod(0o755)
@@ -154,7 +189,9 @@ def test_a_run_without_gpu_work_says_why_that_may_be():
 
 
 def test_shared_memory_is_private_and_is_removed():
-    with emitting.recording("calls 1 say ready read", env={"SECRET": "hunter2", "LOCAL_RANK": "5"}) as recorder:
+    with emitting.recording(
+        "calls 1 say ready read", env={"SECRET": "hunter2", "LOCAL_RANK": "5"}
+    ) as recorder:
         recorder.stdout.readline()
         session = emitting.session_of(emitting.children(recorder.pid)["emit"])
         assert {path.stat().st_mode & 0o77 for path in [session, *session.iterdir()]} == {0}
@@ -174,7 +211,9 @@ def test_preloading_alone_gives_the_same_trace():
     run(*opencl.command(steps), env=preloaded(GPUTAP_OUTPUT="alone.gputap"))
     alone, launched = totals("alone.gputap"), totals(opencl.record(steps).trace)
     for table in ("kernels", "copies", "api"):
-        assert {r["name"]: r["calls"] for r in alone[table]} == {r["name"]: r["calls"] for r in launched[table]}
+        assert {r["name"]: r["calls"] for r in alone[table]} == {
+            r["name"]: r["calls"] for r in launched[table]
+        }
     assert (alone["kernel_count"], alone["complete"]) == (20, True)
 
 

@@ -7,8 +7,9 @@ import signal
 import time
 from pathlib import Path
 
-import emitting
 import pytest
+
+import emitting
 from emitting import totals
 from harness import events, gputap
 
@@ -50,7 +51,9 @@ def test_a_tight_loop_loses_nothing(ring):
 
 
 def test_texts_of_any_length_wrap_around_the_ring():
-    sizes = [random.Random(seed).choice([0, 1, 7, 8, 9, 31000, 70000, 131072]) for seed in range(60)]
+    sizes = [
+        random.Random(seed).choice([0, 1, 7, 8, 9, 31000, 70000, 131072]) for seed in range(60)
+    ]
     steps = " ".join(f"text {size}" for size in [*sizes, 131073])
     marks = events(emitting.record(steps, flags=["--ring-size", "256KB"]).trace, "range")
     assert [(m["text"], m["flags"]) for m in marks] == [
@@ -103,6 +106,38 @@ def test_any_death_keeps_everything_and_is_named(ending, status, state, complete
     assert (report["lost"], report["complete"]) == (0, complete)
     last = events(trace, "state")[-1]
     assert (last["type"], last["result"]) == state
+
+
+def test_the_end_of_a_child_is_named_too():
+    with emitting.recording("fork calls 3 say ready read") as recorder:
+        assert [recorder.stdout.readline() for _ in range(2)] == ["ready\n"] * 2
+        gputap("status", recorder.pid)
+        child = emitting.children(emitting.children(recorder.pid)["emit"])["emit"]
+        os.kill(child, signal.SIGKILL)
+        recorder.communicate()
+    kernel_tells = tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 15)
+    ends = {row["process"]: (row["type"], row["result"]) for row in events("run.gputap", "state")}
+    assert set(ends.values()) == {(EXITED, 0), (KILLED, 9) if kernel_tells else (VANISHED, -1)}
+
+
+def test_other_ranks_keep_only_totals():
+    steps, flags = "repeat 3 calls 50000 kernels 2000 text 4", ["--detail-ranks", "0,4-7"]
+    for rank in (3, 5):
+        gputap("record", "-o", "job/", *flags, *emitting.command(steps), env={"PMI_RANK": rank})
+    assert Path("job/trace.rank3.gputap").stat().st_size < 4000
+    assert len(events("job/trace.rank5.gputap", "kernel")) == 6000
+    sums = collections.Counter()
+    for row in events("job/trace.rank3.gputap", "summary"):
+        sums[row["name"] or row["symbol"] or row["text"], "count"] += row["count"]
+        sums[row["symbol"], "ns"] += row["total_ns"]
+    assert (sums["_Z4workPf", "count"], sums["_Z4workPf", "ns"]) == (6000, 6000 * 1000)
+    assert sums["mmmm", "count"] == 3
+    report = totals("job")
+    assert (report["call_count"], report["kernel_count"], report["complete"]) == (
+        300000,
+        12000,
+        True,
+    )
 
 
 def test_an_exec_into_another_traced_program_starts_a_new_process():
@@ -158,7 +193,9 @@ def test_an_idle_program_uses_no_processor():
 
 @pytest.mark.parametrize("limit", ["400ms", "100KB"])
 def test_keep_last_leaves_a_whole_trace_of_the_end(limit):
-    trace = emitting.record("repeat 150 kernels 1000 calls 2000 sleep 10", flags=["--keep-last", limit]).trace
+    trace = emitting.record(
+        "repeat 150 kernels 1000 calls 2000 sleep 10", flags=["--keep-last", limit]
+    ).trace
     rows = events(trace)
     kernels = [row for row in rows if row["kind"] == "kernel"]
     ids = sorted(row["id"] for row in rows if row["kind"] == "call")

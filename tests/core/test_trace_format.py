@@ -5,11 +5,21 @@ import struct
 from pathlib import Path
 
 import pytest
+
 from emitting import synthesize
 from harness import PROGRAMS, events, gputap, report, run
 
 FILE_HEADER, CHUNK_HEADER = 24, 64
-WIDTHS = {"thread": 32, "id": 64, "call": 64, "launched": 64, "stream": 32, "grid_x": 64, "block_z": 32, "node": 32}
+WIDTHS = {
+    "thread": 32,
+    "id": 64,
+    "call": 64,
+    "launched": 64,
+    "stream": 32,
+    "grid_x": 64,
+    "block_z": 32,
+    "node": 32,
+}
 
 
 def random_kernels(seed, count):
@@ -31,7 +41,9 @@ def test_any_values_come_back_in_time_order(seed, count):
     order = [(row["begin"], -row["end"]) for row in found]
     assert order == sorted(order)
     keys = sorted(kernels[0])
-    assert sorted([row[k] for k in keys] for row in found) == sorted([row[k] for k in keys] for row in kernels)
+    assert sorted([row[k] for k in keys] for row in found) == sorted(
+        [row[k] for k in keys] for row in kernels
+    )
 
 
 def chunks_of(data):
@@ -93,8 +105,22 @@ def test_a_file_that_is_named_twice_counts_once():
 
 def test_hosts_are_aligned_by_their_wall_clocks():
     for host, offset, begin in [("a", 10**18, 7000), ("b", 10**18 + 5000, 1000)]:
-        process = {"kind": "process", "id": 1, "host": host, "boot": host, "wall_offset": offset, "wall_error": 50}
-        kernel = {"kind": "kernel", "process": 1, "symbol": host, "launched": begin - 1, "begin": begin, "end": begin + 9}
+        process = {
+            "kind": "process",
+            "id": 1,
+            "host": host,
+            "boot": host,
+            "wall_offset": offset,
+            "wall_error": 50,
+        }
+        kernel = {
+            "kind": "kernel",
+            "process": 1,
+            "symbol": host,
+            "launched": begin - 1,
+            "begin": begin,
+            "end": begin + 9,
+        }
         synthesize(f"{host}.gputap", [process, kernel])
     found = [(k["name"], k["launched"], k["begin"], k["end"]) for k in events(".", "kernel")]
     assert found == [("b", 5999, 6000, 6009), ("a", 6999, 7000, 7009)]
