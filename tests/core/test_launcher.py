@@ -27,14 +27,21 @@ from harness import (
 )
 
 ADDED_VARIABLES = {
-    "LD_PRELOAD", "HSA_TOOLS_LIB", "ROCPROFILER_REGISTER_LIBRARY", "OPENCL_LAYERS", "CUDA_INJECTION64_PATH",
-    "NVTX_INJECTION64_PATH", "GPUTAP_SESSION", "GPUTAP_OUTPUT",
-}  # fmt: skip
+    "LD_PRELOAD",
+    "HSA_TOOLS_LIB",
+    "ROCPROFILER_REGISTER_LIBRARY",
+    "OPENCL_LAYERS",
+    "CUDA_INJECTION64_PATH",
+    "NVTX_INJECTION64_PATH",
+    "GPUTAP_SESSION",
+    "GPUTAP_OUTPUT",
+}
 OBSERVER = """
 import json, os, resource, sys
-status = [line for line in open("/proc/self/status") if line.startswith(("SigBlk", "SigIgn", "Umask"))]
+status = [line for line in open("/proc/self/status") if line[:6] in ("SigBlk", "SigIgn", "Umask:")]
 print(json.dumps({"arguments": sys.argv[1:], "input": sys.stdin.read(), "folder": os.getcwd(),
-    "descriptors": os.listdir("/proc/self/fd"), "signals": status, "group": os.getpgid(0) == os.getsid(0),
+    "descriptors": os.listdir("/proc/self/fd"), "signals": status,
+    "group": os.getpgid(0) == os.getsid(0),
     "files": resource.getrlimit(resource.RLIMIT_NOFILE), "environment": dict(os.environ)}))
 """
 COUNTER = """

@@ -28,10 +28,15 @@ def random_kernels(seed, count):
     for _ in range(count):
         begin = rng.getrandbits(rng.choice([8, 40, 62]))
         yield {
-            "kind": "kernel", "process": 1, "begin": begin, "end": begin + rng.getrandbits(rng.choice([1, 60])),
-            "result": rng.choice([0, -1, 2**31 - 1]), "symbol": f"kernel {rng.randrange(700)}",
-            "text": "t" * rng.choice([0, 0, 3]), **{name: rng.getrandbits(bits[name]) for name in WIDTHS},
-        }  # fmt: skip
+            "kind": "kernel",
+            "process": 1,
+            "begin": begin,
+            "end": begin + rng.getrandbits(rng.choice([1, 60])),
+            "result": rng.choice([0, -1, 2**31 - 1]),
+            "symbol": f"kernel {rng.randrange(700)}",
+            "text": "t" * rng.choice([0, 0, 3]),
+            **{name: rng.getrandbits(bits[name]) for name in WIDTHS},
+        }
 
 
 @pytest.mark.parametrize(("seed", "count"), enumerate([1, 2, 3, 1023, 1024, 9000]))
