@@ -35,11 +35,16 @@ uint32_t gt_api_capture(enum gt_api api);
  * when memory has run out. */
 char *gt_function_text(uint32_t id, size_t *size);
 
+/* The row that describes the function in this major version of its runtime. */
+uint16_t gt_function_in_major(uint16_t id, unsigned major);
+/* Where a dispatch table of count entries holds the function, or GT_NO_POSITION. */
+int gt_function_position(uint16_t id, size_t count);
+
 /* The look-ups are linear searches, and give GT_FN_NONE for what the tables lack. With
  * GT_API_NONE, a name is searched in all APIs. */
 uint16_t gt_function_named(enum gt_api api, const char *name);
 /* position counts function pointers from 0, after the table's size or version words. For HSA it is
- * the position in the newest layout; gt_table_entry knows the older ones. */
+ * the position in the newest layout. */
 uint16_t gt_function_at(enum gt_api api, size_t position);
 /* api is GT_API_CUDA_RUNTIME or GT_API_CUDA_DRIVER, and major is CUDA's, such as 12. */
 uint16_t gt_function_of_callback(enum gt_api api, uint32_t callback, unsigned major);

@@ -22,7 +22,7 @@ struct gt_table {
     enum gt_api api;
     gt_code *entries;
     size_t count;
-    /* HSA: the table's own major version. HIP: the runtime's, or 0 to have it found. Else 0. */
+    /* For HIP the runtime's, or 0 to have it found. HSA's layouts are told apart by count. */
     unsigned major;
 };
 
@@ -41,8 +41,14 @@ void gt_hook(uint16_t id, gt_code hook);
 #define GT_HOOK(name, hook) gt_hook(GT_FN_##name, (gt_code)(hook))
 
 /* The vendor's function, which bypasses wrapper and hook, or NULL if it has none. With CUDA 12 and
- * 13 in one process, it is that of the runtime that this thread called last. */
-gt_code gt_next(uint16_t id);
+ * 13 in one process, it is that of the runtime whose hook is running. */
+gt_code gt_find_next(uint16_t id);
+extern _Atomic gt_code gt_known_next[GT_FN_COUNT] __attribute__((visibility("hidden")));
+static inline gt_code gt_next(uint16_t id)
+{
+    gt_code next = atomic_load_explicit(&gt_known_next[id], memory_order_relaxed);
+    return GT_LIKELY(next) ? next : gt_find_next(id);
+}
 #define GT_NEXT(name, hook) ((__typeof__(&(hook)))gt_next(GT_FN_##name))
 
 /* Inside a hook of an interposed function: the runtime's major version (HIP, CUDA), and its API,
@@ -63,12 +69,15 @@ __attribute__((weak, visibility("hidden"))) void gt_collectives_start(void);
 void gt_note_streams(enum gt_api api);
 enum { GT_PER_THREAD_STREAM = 2 };
 
+/* Has after called when an outermost HIP function that takes a stream has succeeded, whatever is
+ * being captured. NULL turns it off. It needs gt_note_streams(GT_API_HIP). */
+void gt_watch_stream_calls(void (*after)(uint16_t id, uintptr_t stream));
+
 /* A call that the vendor tells us of, as CUPTI's callbacks do. Keep it from enter to leave. */
 struct gt_reported_call {
     struct gt_call call;
     const struct gt_plan *plan; /* NULL if the call is not being recorded */
     uintptr_t outer_stream;
-    void *inputs;
 };
 
 /* parameters is a struct of the function's parameters in order, such as CUPTI's functionParams.

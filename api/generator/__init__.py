@@ -1,0 +1,1 @@
+"""Refreshes the tables in api/ from vendors' headers. See docs/apis.md."""
