@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .model import Function, Release, same_layout, same_values
 
 OLDEST, NEWEST = 0, 99
-MAX_FLOATS, MAX_WORDS = 4, 24  # that the wrappers pass on
+MIN_REGISTERS, MAX_FLOATS, MAX_WORDS = 6, 4, 24  # that the wrappers pass on
 
 
 @dataclass
@@ -44,7 +44,7 @@ def describes(row: Row, release: Release, function: Function) -> bool:
 
 def check_passable(name: str, row: Row) -> None:
     """Refuses a function whose values the wrappers would not pass on intact."""
-    floats = words = 0
+    floats = words = registers = 0
     for index, member in enumerate(row.function.members):
         described = None if member.pointers else row.release.types.get(member.base)
         kinds = {row.release.types[each].kind for each in row.release.closure([member])}
@@ -53,7 +53,10 @@ def check_passable(name: str, row: Row) -> None:
         if (floating and (index == 0 or len(kinds) > 1)) or (index == 0 and size > 8 and size != 20):
             raise SystemExit(f"{name}: the wrappers cannot pass {member}")
         floats += floating
-        words += (size + 7) // 8
+        if size <= 8 and not floating and registers < MIN_REGISTERS:
+            registers += 1
+        else:
+            words += (size + 7) // 8
     if floats > MAX_FLOATS or words > MAX_WORDS:
         raise SystemExit(f"{name}: the wrappers cannot pass so many arguments")
 

@@ -124,6 +124,16 @@ static inline uint64_t record(gt_code function, struct frame *frame, const struc
     return result;
 }
 
+/* A forked child has its parent's routes, and has yet to join. */
+static inline uint32_t joined_capture_word(void)
+{
+    uint32_t capture = gt_capture_word();
+    if (GT_LIKELY(!(capture & GT_NOT_JOINED)))
+        return capture;
+    gt_join();
+    return gt_capture_word();
+}
+
 static inline bool is_wanted(uint32_t capture, uint32_t what)
 {
     return capture & what && !(capture & GT_HOLD_ANY);
@@ -147,7 +157,7 @@ uint64_t gt_wrap(struct frame *frame, struct gt_route *route)
         return forward(route->real, frame, plan);
 
     gt_code next = atomic_load_explicit(&route->next, memory_order_relaxed);
-    uint32_t capture = gt_capture_word();
+    uint32_t capture = joined_capture_word();
     uintptr_t outer_stream = note_stream(plan, frame, GT_IN_FRAME);
     uint64_t result;
     gt_current_route = route;
@@ -182,7 +192,7 @@ void gt_reported_enter(struct gt_reported_call *call, uint16_t id, unsigned majo
     if (was_interposed(id))
         return;
     const struct gt_plan *plan = gt_plan(gt_function_in_major(id, major));
-    uint32_t capture = gt_capture_word();
+    uint32_t capture = joined_capture_word();
     if (parameters)
         note_stream(plan, parameters, GT_IN_STRUCT);
     if (is_wanted(capture, plan->capture)) {
