@@ -126,8 +126,9 @@ static uint32_t parse_members(struct parser *parser, char *list)
 /* "name: kind size; ..." The rest of the line is left in values. */
 static struct gt_type parse_type_head(char *line)
 {
-    static const char *const kinds[] = {"",       "signed", "unsigned", "char",   "float", "address",
-                                        "stream", "enum",   "flags",    "struct", "union"};
+    static const char *const kinds[] = {"",      "signed",  "unsigned", "char",
+                                        "float", "address", "stream",   "enum",
+                                        "flags", "struct",  "union"};
     struct gt_type type = {.name = strsep(&line, ":"), .values = ""};
     const char *kind = strsep(&line, ";");
     if (!kind)

@@ -7,7 +7,8 @@
  * hidden versions, which linked callers bind to and dlsym does not see. A call that comes both ways
  * is recorded once, and passes its hook once.
  *
- * A record's result is the function's status (for OpenCL also *errcode_ret), or 0 if it has none. */
+ * A record's result is the function's status (for OpenCL also *errcode_ret), or 0 if it has none.
+ */
 #ifndef GT_GUEST_CALLS_CALLS_H
 #define GT_GUEST_CALLS_CALLS_H
 
@@ -76,15 +77,20 @@ void gt_watch_stream_calls(void (*after)(uint16_t id, uintptr_t stream));
 /* A call that the vendor tells us of, as CUPTI's callbacks do. Keep it from enter to leave. */
 struct gt_reported_call {
     struct gt_call call;
-    const struct gt_plan *plan; /* NULL if the call is not being recorded */
+    const struct gt_call_plan *plan; /* NULL if the call is not being recorded */
     uintptr_t outer_stream;
 };
 
 /* parameters is a struct of the function's parameters in order, such as CUPTI's functionParams.
  * These check gt_capturing themselves, note the stream in either case, and skip a runtime call that
  * interposition has seen. status is the function's return value. */
-void gt_reported_enter(struct gt_reported_call *call, uint16_t id, unsigned major,
-                       const void *parameters);
+void gt_reported_enter_as(struct gt_reported_call *call, uint16_t id, unsigned major,
+                          const void *parameters, uint32_t capture_bit);
+static inline void gt_reported_enter(struct gt_reported_call *call, uint16_t id, unsigned major,
+                                     const void *parameters)
+{
+    gt_reported_enter_as(call, id, major, parameters, gt_api_capture(gt_function(id)->api));
+}
 void gt_reported_leave(struct gt_reported_call *call, const void *parameters, int32_t status);
 
 #endif

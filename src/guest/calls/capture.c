@@ -148,7 +148,7 @@ static void follow_arguments(struct capture *capture, const struct gt_descriptio
         follow(capture, description->result, 0, 0);
 }
 
-void gt_emit_with_arguments(const struct gt_record *record, const struct gt_plan *plan,
+void gt_emit_with_arguments(const struct gt_record *record, const struct gt_call_plan *plan,
                             const void *arguments, enum gt_source source, const void *result)
 {
     const struct gt_description *description = plan->description;

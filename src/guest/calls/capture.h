@@ -14,7 +14,7 @@ static inline bool gt_is_followed(const struct gt_member *member)
 }
 
 /* result is the function's return value, or NULL if that is not known. */
-void gt_emit_with_arguments(const struct gt_record *record, const struct gt_plan *plan,
+void gt_emit_with_arguments(const struct gt_record *record, const struct gt_call_plan *plan,
                             const void *arguments, enum gt_source source, const void *result);
 
 #endif

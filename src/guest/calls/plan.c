@@ -16,7 +16,7 @@ static const bool is_aarch64 = false;
 static const bool is_aarch64 = true;
 #endif
 
-const struct gt_plan gt_plan_without_memory = {.stack_words = GT_MAX_STACK_WORDS};
+const struct gt_call_plan gt_plan_without_memory = {.stack_words = GT_MAX_STACK_WORDS};
 
 /* NOLINTNEXTLINE(misc-no-recursion): a struct cannot contain itself */
 static size_t alignment(const struct gt_member *member)
@@ -68,7 +68,7 @@ static bool is_stream(const struct gt_member *member)
     return !member->pointers && member->type->kind == GT_TYPE_STREAM;
 }
 
-static void look_for_stream(struct gt_plan *plan, const struct gt_member *parameter,
+static void look_for_stream(struct gt_call_plan *plan, const struct gt_member *parameter,
                             const struct gt_place *place)
 {
     if (is_stream(parameter))
@@ -83,7 +83,7 @@ static void look_for_stream(struct gt_plan *plan, const struct gt_member *parame
     }
 }
 
-static void place_arguments(struct gt_plan *plan)
+static void place_arguments(struct gt_call_plan *plan)
 {
     const struct gt_description *description = plan->description;
     const struct gt_member *result = description->result;
@@ -103,14 +103,14 @@ static void place_arguments(struct gt_plan *plan)
     plan->stack_words = (uint8_t)taken.stack_words;
 }
 
-static struct gt_plan *make_plan(uint16_t id)
+static struct gt_call_plan *make_plan(uint16_t id)
 {
     const struct gt_function *function = gt_function(id);
     size_t size;
     char *text = gt_function_text(id, &size);
     struct gt_description *description = text ? gt_describe(text, size) : NULL;
     free(text);
-    struct gt_plan *plan =
+    struct gt_call_plan *plan =
         description ? malloc(sizeof *plan + description->parameter_count * sizeof *plan->places)
                     : NULL;
     if (!plan) {
@@ -118,7 +118,7 @@ static struct gt_plan *make_plan(uint16_t id)
         return NULL;
     }
     const char *name = function->name;
-    *plan = (struct gt_plan){
+    *plan = (struct gt_call_plan){
         .capture = gt_api_capture(function->api),
         .id = id,
         .stack_words = GT_MAX_STACK_WORDS,
@@ -131,14 +131,14 @@ static struct gt_plan *make_plan(uint16_t id)
     return plan;
 }
 
-const struct gt_plan *gt_plan(uint16_t id)
+const struct gt_call_plan *gt_call_plan(uint16_t id)
 {
-    static struct gt_plan *_Atomic plans[GT_FN_COUNT];
-    struct gt_plan *known = atomic_load_explicit(&plans[id], memory_order_acquire);
+    static struct gt_call_plan *_Atomic plans[GT_FN_COUNT];
+    struct gt_call_plan *known = atomic_load_explicit(&plans[id], memory_order_acquire);
     if (GT_LIKELY(known))
         return known;
     int saved_errno = errno;
-    struct gt_plan *plan = make_plan(id);
+    struct gt_call_plan *plan = make_plan(id);
     if (plan && !atomic_compare_exchange_strong(&plans[id], &known, plan)) {
         free(plan->description);
         free(plan);

@@ -17,13 +17,13 @@ struct gt_place {
     bool is_indirect; /* the frame holds its address */
 };
 
-struct gt_plan {
+struct gt_call_plan {
     uint32_t capture; /* the bit that selects the function */
     uint16_t id;      /* of the row */
     uint8_t stack_words;
     bool returns_status, returns_struct;
-    bool is_per_thread; /* a null stream means the thread's own */
-    bool has_pointers;  /* that argument capture follows */
+    bool is_per_thread;            /* a null stream means the thread's own */
+    bool has_pointers;             /* that argument capture follows */
     const struct gt_place *status; /* OpenCL's errcode_ret */
     /* The stream, or with stream_field the launch configuration that holds it. */
     const struct gt_place *stream;
@@ -33,8 +33,8 @@ struct gt_plan {
 };
 
 /* Passes any call on, and has it counted as lost. */
-extern const struct gt_plan gt_plan_without_memory;
+extern const struct gt_call_plan gt_plan_without_memory;
 
-const struct gt_plan *gt_plan(uint16_t id);
+const struct gt_call_plan *gt_call_plan(uint16_t id);
 
 #endif

@@ -43,12 +43,12 @@ static bool is_hip(enum gt_api api)
 
 static bool table_sees(const struct gt_route *route)
 {
-    bool is_missing = gt_function(route->id)->position != GT_NO_POSITION &&
-                      !gt_table_routes[route->id].real;
+    bool is_missing =
+        gt_function(route->id)->position != GT_NO_POSITION && !gt_table_routes[route->id].real;
     return route->symbol && has_table[api_of(route->id)] && !is_missing;
 }
 
-static void derive(struct gt_route *route, const struct gt_plan *plan)
+static void derive(struct gt_route *route, const struct gt_call_plan *plan)
 {
     enum gt_api api = api_of(route->id);
     bool passes = table_sees(route), streams = plan->stream && notes_streams[api];
@@ -106,7 +106,7 @@ unsigned gt_called_major(void)
 
 enum gt_api gt_called_api(void)
 {
-    const struct gt_plan *plan = gt_current_route ? gt_current_route->plan : NULL;
+    const struct gt_call_plan *plan = gt_current_route ? gt_current_route->plan : NULL;
     return plan && plan->id ? api_of(plan->id) : GT_API_NONE;
 }
 
@@ -183,14 +183,14 @@ static uint16_t bind_symbol(struct gt_route *route)
     return gt_function_in_major(route->id, route->major);
 }
 
-const struct gt_plan *gt_prepare_route(struct gt_route *route)
+const struct gt_call_plan *gt_prepare_route(struct gt_route *route)
 {
     int saved_errno = errno;
     const struct gt_route *outer = gt_current_route;
     gt_current_route = route;
     uint16_t row =
         route->symbol ? bind_symbol(route) : gt_function_in_major(route->id, route->major);
-    const struct gt_plan *plan = gt_plan(row);
+    const struct gt_call_plan *plan = gt_call_plan(row);
     derive(route, plan);
     route->plan = plan;
     update(route);
@@ -268,7 +268,8 @@ void gt_patch_table(const struct gt_table *table)
     bool is_first = !atomic_exchange(&has_table[table->api], true);
     changed(GT_FN_NONE);
     if (unknown && asked && is_first)
-        gt_warn("the runtime is newer than gputap: calls of the %zu functions that follow %s in its "
-                "dispatch table are not recorded",
-                unknown, example);
+        gt_warn(
+            "the runtime is newer than gputap: calls of the %zu functions that follow %s in its "
+            "dispatch table are not recorded",
+            unknown, example);
 }

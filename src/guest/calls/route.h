@@ -8,7 +8,8 @@
 /* stubs.S lays out the members up to symbol. */
 struct gt_route {
     /* The stub enters the wrapper while one of these gt_capture bits is on. Otherwise it jumps to
-     * target, which is the wrapper too until the route is prepared, or if it must see every call. */
+     * target, which is the wrapper too until the route is prepared, or if it must see every call.
+     */
     _Atomic gt_code target;
     atomic_uint mask;
     uint16_t id;
@@ -16,8 +17,8 @@ struct gt_route {
     atomic_uchar major;
     const char *symbol; /* and after its NUL the version; NULL for a table's entry */
     _Atomic gt_code real;
-    _Atomic gt_code next;                /* the hook, or real */
-    const struct gt_plan *_Atomic plan; /* released once the route is prepared */
+    _Atomic gt_code next;                    /* the hook, or real */
+    const struct gt_call_plan *_Atomic plan; /* released once the route is prepared */
 };
 
 /* The route of the innermost wrapper that the thread is in. */
@@ -28,6 +29,6 @@ typedef void (*gt_stream_watcher)(uint16_t id, uintptr_t stream);
 extern _Atomic gt_stream_watcher gt_watcher __attribute__((visibility("hidden")));
 
 /* At a route's first call: finds the vendor's function and starts the back end. */
-const struct gt_plan *gt_prepare_route(struct gt_route *route);
+const struct gt_call_plan *gt_prepare_route(struct gt_route *route);
 
 #endif

@@ -40,7 +40,7 @@ call_with_stack(gt_code function, const struct frame *frame, unsigned words)
 
 /* Calls the function with the frame's arguments. A struct is returned by its address. */
 static inline uint64_t forward(gt_code function, const struct frame *frame,
-                               const struct gt_plan *plan)
+                               const struct gt_call_plan *plan)
 {
 #if defined(__aarch64__)
     if (GT_UNLIKELY(plan->returns_struct)) {
@@ -56,7 +56,7 @@ static inline uint64_t forward(gt_code function, const struct frame *frame,
     return ((uint64_t(*)(REGISTER_TYPES))function)(REGISTERS(frame));
 }
 
-static inline uintptr_t stream_of(const struct gt_plan *plan, const void *arguments,
+static inline uintptr_t stream_of(const struct gt_call_plan *plan, const void *arguments,
                                   enum gt_source source)
 {
     uintptr_t stream = 0;
@@ -64,14 +64,14 @@ static inline uintptr_t stream_of(const struct gt_plan *plan, const void *argume
         memcpy(&stream, (const char *)arguments + plan->stream->at[source], sizeof stream);
     if (GT_UNLIKELY(plan->stream_field)) {
         uintptr_t field;
-        stream = gt_peek(&field, stream + plan->stream_field->offset, sizeof field, false) ? field
-                                                                                           : 0;
+        stream =
+            gt_peek(&field, stream + plan->stream_field->offset, sizeof field, false) ? field : 0;
     }
     return !stream && plan->is_per_thread ? GT_PER_THREAD_STREAM : stream;
 }
 
 /* The outermost call's stream holds. Returns what to put back afterwards. */
-static inline uintptr_t note_stream(const struct gt_plan *plan, const void *arguments,
+static inline uintptr_t note_stream(const struct gt_call_plan *plan, const void *arguments,
                                     enum gt_source source)
 {
     uintptr_t outer = gt_thread.stream;
@@ -82,7 +82,7 @@ static inline uintptr_t note_stream(const struct gt_plan *plan, const void *argu
 
 /* For functions that give their status through a pointer, which the program may leave null. */
 __attribute__((noinline)) static uint64_t forward_for_status(gt_code function, struct frame *frame,
-                                                             const struct gt_plan *plan,
+                                                             const struct gt_call_plan *plan,
                                                              int32_t *status)
 {
     int32_t **argument = (int32_t **)((char *)frame + plan->status->at[GT_IN_FRAME]);
@@ -96,8 +96,8 @@ __attribute__((noinline)) static uint64_t forward_for_status(gt_code function, s
     return result;
 }
 
-static inline uint64_t record(gt_code function, struct frame *frame, const struct gt_plan *plan,
-                              uint32_t capture)
+static inline uint64_t record(gt_code function, struct frame *frame,
+                              const struct gt_call_plan *plan, uint32_t capture)
 {
     uint64_t result;
     int32_t status;
@@ -139,15 +139,9 @@ static inline bool is_wanted(uint32_t capture, uint32_t what)
     return capture & what && !(capture & GT_HOLD_ANY);
 }
 
-static void count_lost(uint32_t capture, uint16_t id)
-{
-    if (is_wanted(capture, gt_api_capture(gt_function(id)->api)))
-        gt_lose(GT_LOST_NO_RESOURCES, 1);
-}
-
 uint64_t gt_wrap(struct frame *frame, struct gt_route *route)
 {
-    const struct gt_plan *plan = atomic_load_explicit(&route->plan, memory_order_acquire);
+    const struct gt_call_plan *plan = atomic_load_explicit(&route->plan, memory_order_acquire);
     if (GT_UNLIKELY(!plan))
         plan = gt_prepare_route(route);
     const struct gt_route *outer = gt_current_route;
@@ -164,8 +158,8 @@ uint64_t gt_wrap(struct frame *frame, struct gt_route *route)
     if (GT_LIKELY(is_wanted(capture, plan->capture))) {
         result = record(next, frame, plan, capture);
     } else {
-        if (GT_UNLIKELY(!plan->id))
-            count_lost(capture, route->id);
+        if (GT_UNLIKELY(!plan->id) && gt_capturing(gt_api_capture(gt_function(route->id)->api)))
+            gt_lose(GT_LOST_NO_RESOURCES, 1);
         result = forward(next, frame, plan);
     }
 
@@ -184,28 +178,30 @@ static bool was_interposed(uint16_t id)
            gt_function(gt_current_route->id)->api == GT_API_CUDA_RUNTIME;
 }
 
-void gt_reported_enter(struct gt_reported_call *call, uint16_t id, unsigned major,
-                       const void *parameters)
+void gt_reported_enter_as(struct gt_reported_call *call, uint16_t id, unsigned major,
+                          const void *parameters, uint32_t what)
 {
     call->plan = NULL;
     call->outer_stream = gt_thread.stream;
     if (was_interposed(id))
         return;
-    const struct gt_plan *plan = gt_plan(gt_function_in_major(id, major));
+    const struct gt_call_plan *plan = gt_call_plan(gt_function_in_major(id, major));
     uint32_t capture = joined_capture_word();
     if (parameters)
         note_stream(plan, parameters, GT_IN_STRUCT);
-    if (is_wanted(capture, plan->capture)) {
-        call->plan = plan;
-        call->call = gt_call_enter(plan->id);
-    } else if (GT_UNLIKELY(!plan->id)) {
-        count_lost(capture, id);
+    if (!is_wanted(capture, what))
+        return;
+    if (GT_UNLIKELY(!plan->id)) {
+        gt_lose(GT_LOST_NO_RESOURCES, 1);
+        return;
     }
+    call->plan = plan;
+    call->call = gt_call_enter(plan->id);
 }
 
 void gt_reported_leave(struct gt_reported_call *call, const void *parameters, int32_t status)
 {
-    const struct gt_plan *plan = call->plan;
+    const struct gt_call_plan *plan = call->plan;
     if (plan) {
         struct gt_record done =
             gt_call_leave(call->call, plan->id, plan->returns_status ? status : 0);
