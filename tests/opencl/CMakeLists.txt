@@ -1,3 +1,5 @@
 find_package(OpenCL REQUIRED)
 gt_test_program(opencl_abi SOURCES abi.c)
 gt_test_program(opencl_workload SOURCES workload.c LINK OpenCL::OpenCL)
+gt_test_program(opencl_cases SOURCES cases.c LINK OpenCL::OpenCL)
+gt_test_program(opencl_layer SOURCES layer.c SHARED)
