@@ -39,19 +39,24 @@ def test_kernels_have_their_calls_and_follow_them():
     assert (summary["complete"], summary["lost"]) == (True, 0)
     assert kernel_counts(trace) == {"alpha": 300, "beta": 200}
     calls = {row["id"]: row for row in events(trace, "call")}
-    (wait,) = (row for row in calls.values() if row["type"] == "clFinish")
+    (wait,) = (row for row in calls.values() if row["name"] == "clFinish")
     previous_end = 0
     for kernel in in_launch_order(trace, "kernel"):
         call = calls[kernel["call"]]
-        assert (call["type"], call["thread"]) == ("clEnqueueNDRangeKernel", kernel["thread"])
+        assert (call["name"], call["thread"]) == ("clEnqueueNDRangeKernel", kernel["thread"])
         assert kernel["flags"] & ~SHIFTED == IN_ORDER
         assert max(call["begin"], previous_end) <= kernel["begin"] < kernel["end"] <= wait["end"]
         previous_end = kernel["end"]
 
 
+def shape(kernel):
+    grid, block = ([kernel[f"{part}_{axis}"] for axis in "xyz"] for part in ("grid", "block"))
+    return kernel["symbol"], grid, block, kernel["shared_bytes"]
+
+
 def test_launch_shapes_and_names():
     kernels = in_launch_order(record_case("shapes").trace, "kernel")
-    assert [(k["symbol"], k["grid"], k["block"], k["shared_bytes"]) for k in kernels[:6]] == [
+    assert [shape(kernel) for kernel in kernels[:6]] == [
         ("alpha", [8, 4, 6], [4, 2, 3], 0),
         ("alpha", [8, 4, 1], [0, 0, 0], 0),
         ("alpha", [1, 1, 1], [1, 1, 1], 0),
@@ -110,7 +115,7 @@ def test_threads_queues_and_devices():
     steps = "threads 4 alpha 500 finish end threads 3 device 1 beta 400 finish"
     trace = opencl.record(steps, env=opencl.TWO_DEVICES).trace
     kernels = finished(trace)
-    groups = Counter((k["symbol"], k["thread"], k["stream"], k["device"]) for k in kernels)
+    groups = Counter((k["symbol"], k["thread"], k["stream"], k["device_index"]) for k in kernels)
     assert sorted(groups.values()) == [400] * 3 + [500] * 4
     assert len({stream for _, _, stream, _ in groups}) == 4
     assert len({(name, device) for name, _, _, device in groups}) == 2
