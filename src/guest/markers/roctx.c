@@ -1,0 +1,338 @@
+/* Traces the ROCTx library that the program brought, AMD's or ours. Calls always go on to that
+ * library, which gives the return values and serves any other tool. No roctx symbol of ours can be
+ * found with dlsym or a weak reference, so a program without ROCTx stays without.
+ *
+ *   librocprofiler-sdk-roctx        we wrap its tables as it registers them
+ *   libroctx64, linked              we interpose, which roctracer cannot displace
+ *   libroctx64, through dlsym       we take its tracer callback as it is loaded */
+#include "guest/calls/library.h"
+#include "guest/markers/ranges.h"
+#include "guest/markers/roctx_abi.h"
+#include "guest/origin.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+
+#define ROCTX64_NAME "libroctx64"
+#define ROCTX64_VERSION "ROCTX_4.1"
+
+static struct gt_domain domain = {.api = GT_API_ROCTX, .index = GT_ROCTX_DOMAIN};
+
+/* Set while a call that we record goes on to the library, which may report it to us again. */
+static _Thread_local bool forwarding __attribute__((tls_model("initial-exec")));
+
+static inline bool recording(void)
+{
+    return !forwarding && gt_ranges_wanted();
+}
+
+static inline void trace_mark(const struct gt_roctx_core *next, const char *message)
+{
+    bool outer = forwarding;
+    if (recording())
+        gt_mark(&domain, gt_message(message));
+    forwarding = true;
+    next->mark(message);
+    forwarding = outer;
+}
+
+static inline int trace_push(const struct gt_roctx_core *next, const char *message)
+{
+    bool outer = forwarding;
+    forwarding = true;
+    int level = next->push(message);
+    forwarding = outer;
+    if (recording())
+        gt_range_push(&domain, gt_message(message));
+    return level;
+}
+
+static inline int trace_pop(const struct gt_roctx_core *next)
+{
+    bool outer = forwarding;
+    if (recording())
+        gt_range_pop(&domain);
+    forwarding = true;
+    int level = next->pop();
+    forwarding = outer;
+    return level;
+}
+
+static uint64_t trace_start(const struct gt_roctx_core *next, enum gt_id_source source,
+                            const char *message)
+{
+    bool outer = forwarding;
+    forwarding = true;
+    uint64_t id = next->start(message);
+    forwarding = outer;
+    if (recording())
+        gt_range_start(&domain, gt_message(message), source, id);
+    return id;
+}
+
+static void trace_stop(const struct gt_roctx_core *next, enum gt_id_source source, uint64_t id)
+{
+    bool outer = forwarding;
+    if (recording())
+        gt_range_stop(source, id);
+    forwarding = true;
+    next->stop(id);
+    forwarding = outer;
+}
+
+/* librocprofiler-sdk-roctx */
+
+static struct {
+    struct gt_roctx_core core;
+    struct gt_roctx_control control;
+    struct gt_roctx_names names;
+} sdk;
+
+static void sdk_mark(const char *message)
+{
+    trace_mark(&sdk.core, message);
+}
+
+static int sdk_push(const char *message)
+{
+    return trace_push(&sdk.core, message);
+}
+
+static int sdk_pop(void)
+{
+    return trace_pop(&sdk.core);
+}
+
+static uint64_t sdk_start(const char *message)
+{
+    return trace_start(&sdk.core, GT_ID_OF_SDK_ROCTX, message);
+}
+
+static void sdk_stop(uint64_t id)
+{
+    trace_stop(&sdk.core, GT_ID_OF_SDK_ROCTX, id);
+}
+
+/* As in rocprofv3, a pause is for the whole process, whichever thread it names. */
+static int sdk_pause(uint64_t thread)
+{
+    gt_program_pause(true);
+    return sdk.control.pause(thread);
+}
+
+static int sdk_resume(uint64_t thread)
+{
+    gt_program_pause(false);
+    return sdk.control.resume(thread);
+}
+
+static int sdk_name_thread(const char *name)
+{
+    if (name && gt_ranges_wanted())
+        gt_label(GT_LABEL_THREAD, gt_thread_id(), name);
+    return sdk.names.thread(name);
+}
+
+static int sdk_name_device(const char *name, int device)
+{
+    if (name && device >= 0 && gt_ranges_wanted())
+        gt_label(GT_LABEL_DEVICE, (uint64_t)device, name);
+    return sdk.names.device(name, device);
+}
+
+static int sdk_name_stream(const char *name, const struct ihipStream_t *stream)
+{
+    if (name && gt_hip_stream_number && gt_ranges_wanted())
+        gt_label(GT_LABEL_STREAM, gt_hip_stream_number((uintptr_t)stream), name);
+    return sdk.names.stream(name, stream);
+}
+
+static void wrap_tables(struct gt_roctx_core *core, struct gt_roctx_control *control,
+                        struct gt_roctx_names *names)
+{
+    static atomic_flag wrapped = ATOMIC_FLAG_INIT;
+    if (core->size < sizeof *core || control->size < sizeof *control ||
+        names->size < sizeof *names || atomic_flag_test_and_set(&wrapped)) {
+        gt_lose_markers(GT_LOST_NOT_UNDERSTOOD,
+                        "the markers of an unknown or second librocprofiler-sdk-roctx");
+        return;
+    }
+    sdk.core = *core;
+    sdk.control = *control;
+    sdk.names = *names;
+    core->mark = sdk_mark;
+    core->push = sdk_push;
+    core->pop = sdk_pop;
+    core->start = sdk_start;
+    core->stop = sdk_stop;
+    control->pause = sdk_pause;
+    control->resume = sdk_resume;
+    names->thread = sdk_name_thread;
+    names->device = sdk_name_device;
+    names->stream = sdk_name_stream;
+}
+
+/* Every ROCm library registers here, and goes on to rocprofiler-register if the program has it. */
+GT_EXPORT int rocprofiler_register_library_api_table(const char *library, uint32_t (*import)(void),
+                                                     uint32_t version, void **tables,
+                                                     uint64_t table_count, uint64_t *handle)
+{
+    /* A search of all libraries would start those that are still waiting for our caller. */
+    void *registrar = gt_loaded_library("librocprofiler-register", NULL);
+    __typeof__(&rocprofiler_register_library_api_table) next =
+        registrar ? dlsym(registrar, __func__) : NULL;
+    int status =
+        next ? next(library, import, version, tables, table_count, handle) : GT_REGISTER_NO_TOOLS;
+    if (library && !strcmp(library, "roctx") && table_count >= GT_ROCTX_TABLES)
+        wrap_tables(tables[GT_ROCTX_CORE_TABLE], tables[GT_ROCTX_CONTROL_TABLE],
+                    tables[GT_ROCTX_NAME_TABLE]);
+    return status;
+}
+
+/* libroctx64, linked. Only a caller that was linked with it asks for this symbol version, so the
+ * library is there. */
+
+static struct gt_roctx_core roctx64;
+static atomic_bool roctx64_found;
+
+/* Threads that race here find the same functions. Waiting for one another instead could deadlock
+ * with a constructor that makes a marker under the loader's lock. */
+static void find_roctx64(void)
+{
+    struct gt_roctx_core found = {.mark = gt_loaded_symbol("roctxMarkA", ROCTX64_VERSION),
+                                  .push = gt_loaded_symbol("roctxRangePushA", ROCTX64_VERSION),
+                                  .pop = gt_loaded_symbol("roctxRangePop", ROCTX64_VERSION),
+                                  .start = gt_loaded_symbol("roctxRangeStartA", ROCTX64_VERSION),
+                                  .stop = gt_loaded_symbol("roctxRangeStop", ROCTX64_VERSION)};
+    static atomic_flag claimed = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&claimed)) {
+        roctx64 = found;
+        atomic_store_explicit(&roctx64_found, true, memory_order_release);
+    }
+    while (!atomic_load_explicit(&roctx64_found, memory_order_acquire))
+        gt_sleep_ns(GT_MICROSECOND);
+}
+
+static inline const struct gt_roctx_core *linked(void)
+{
+    if (GT_UNLIKELY(!atomic_load_explicit(&roctx64_found, memory_order_acquire)))
+        find_roctx64();
+    return &roctx64;
+}
+
+GT_EXPORT void gt_roctx64_mark(const char *message)
+{
+    trace_mark(linked(), message);
+}
+
+GT_EXPORT int gt_roctx64_push(const char *message)
+{
+    return trace_push(linked(), message);
+}
+
+GT_EXPORT int gt_roctx64_pop(void)
+{
+    return trace_pop(linked());
+}
+
+GT_EXPORT uint64_t gt_roctx64_start(const char *message)
+{
+    return trace_start(linked(), GT_ID_OF_ROCTX64, message);
+}
+
+GT_EXPORT void gt_roctx64_stop(uint64_t id)
+{
+    trace_stop(linked(), GT_ID_OF_ROCTX64, id);
+}
+
+__asm__(".symver gt_roctx64_mark,roctxMarkA@" ROCTX64_VERSION "\n"
+        ".symver gt_roctx64_push,roctxRangePushA@" ROCTX64_VERSION "\n"
+        ".symver gt_roctx64_pop,roctxRangePop@" ROCTX64_VERSION "\n"
+        ".symver gt_roctx64_start,roctxRangeStartA@" ROCTX64_VERSION "\n"
+        ".symver gt_roctx64_stop,roctxRangeStop@" ROCTX64_VERSION);
+
+/* libroctx64, through dlsym */
+
+static int on_report(uint32_t tracer_domain, uint32_t operation, void *data)
+{
+    const struct gt_roctx_arguments *arguments = data;
+    if (!recording() || tracer_domain != GT_ROCTX_TRACER_DOMAIN)
+        return 0;
+    switch (operation) {
+    case GT_ROCTX_MARK: gt_mark(&domain, gt_message(arguments->message)); break;
+    case GT_ROCTX_PUSH: gt_range_push(&domain, gt_message(arguments->message)); break;
+    case GT_ROCTX_POP: gt_range_pop(&domain); break;
+    case GT_ROCTX_START:
+        gt_range_start(&domain, gt_message(arguments->message), GT_ID_OF_ROCTX64, arguments->id);
+        break;
+    case GT_ROCTX_STOP: gt_range_stop(GT_ID_OF_ROCTX64, arguments->id); break;
+    default: gt_lose(GT_LOST_NOT_UNDERSTOOD, 1);
+    }
+    return 0;
+}
+
+static void take_callback(void *library)
+{
+    void (*register_callback)(gt_roctx_callback) = dlsym(library, "roctxRegisterTracerCallback");
+    if (register_callback) {
+        register_callback(on_report);
+        return;
+    }
+    dlerror();
+    gt_lose_markers(
+        GT_LOST_NOT_UNDERSTOOD,
+        "the markers of a libroctx64 that is too old to report them; use gputap's instead");
+}
+
+struct search {
+    uintptr_t code;
+    const char *path;
+};
+
+static int find_roctx64_at(struct dl_phdr_info *object, size_t size, void *data)
+{
+    (void)size;
+    struct search *search = data;
+    if (strncmp(basename(object->dlpi_name), ROCTX64_NAME, strlen(ROCTX64_NAME)) != 0)
+        return 0;
+    for (size_t at = 0; at < object->dlpi_phnum; at++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[at];
+        if (segment->p_type == PT_LOAD &&
+            search->code - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            search->path = object->dlpi_name;
+    }
+    return search->path != NULL;
+}
+
+static __attribute__((noinline)) void library_starts(uintptr_t code)
+{
+    struct search search = {.code = code};
+    if (!dl_iterate_phdr(find_roctx64_at, &search))
+        return;
+    int saved = errno;
+    void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
+    if (library)
+        take_callback(library);
+    errno = saved;
+}
+
+static bool constructed;
+
+/* The C library's start-up code in every shared object calls this, if anyone defines it, just
+ * before the object's constructors. That tells us of a dlopen without our standing in its way,
+ * which would change the caller's search path. It also runs before any sanitizer is ready. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+GT_EXPORT __attribute__((no_sanitize("address", "thread"))) void __gmon_start__(void)
+{
+    if (constructed)
+        library_starts((uintptr_t)__builtin_return_address(0));
+}
+
+static __attribute__((constructor)) void watch_libraries(void)
+{
+    void *library = gt_loaded_library(ROCTX64_NAME, NULL);
+    if (library)
+        take_callback(library);
+    constructed = true;
+}
