@@ -1,0 +1,6 @@
+gt_program(markers_roctx64 FOLDER bench SOURCES push_pop.c LINK gt_roctx64)
+gt_program(markers_sdk FOLDER bench SOURCES push_pop.c LINK gt_sdk_roctx)
+if(TARGET nvtx_headers)
+    gt_program(markers_nvtx FOLDER bench SOURCES push_pop.c LINK nvtx_headers)
+    target_compile_definitions(bench-markers_nvtx PRIVATE NVTX)
+endif()
