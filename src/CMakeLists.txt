@@ -13,11 +13,9 @@ target_link_libraries(gt_tool PUBLIC
     gt::demangler gt::zstd gt::xxhash gt::json-c gt::sqlite3 gt::yaml gt::otf2 gt::libc)
 
 gt_sources(sources cli)
-if(sources MATCHES "/main.c")
-    add_executable(gputap ${sources})
-    target_link_libraries(gputap PRIVATE gt_tool)
-    add_dependencies(gputap gt_guest)
-    install(TARGETS gputap DESTINATION bin COMPONENT runtime)
-endif()
+add_executable(gputap ${sources})
+target_link_libraries(gputap PRIVATE gt_tool)
+add_dependencies(gputap gt_guest)
+install(TARGETS gputap DESTINATION bin COMPONENT runtime)
 
 gt_add_folders(* guest/* compat/*)
