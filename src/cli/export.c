@@ -1,5 +1,6 @@
 #include "export/export.h"
 #include "cli/cli.h"
+#include "support/ranks.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -33,24 +34,6 @@ struct request {
     uint64_t from, to;
     struct gt_export_options options;
 };
-
-/* Whether the list has the rank, or -1 if it is no list. */
-static int lists_rank(const char *list, long rank)
-{
-    bool found = false;
-    for (char *end;; list = end + 1) {
-        if (*list < '0' || *list > '9')
-            return -1;
-        long first = strtol(list, &end, 10), last = first;
-        if (end[0] == '-' && end[1] >= '0' && end[1] <= '9')
-            last = strtol(end + 1, &end, 10);
-        if (last < first || (*end && *end != ','))
-            return -1;
-        found |= first <= rank && rank <= last;
-        if (!*end)
-            return found;
-    }
-}
 
 static int parse_window(const char *const *values, struct request *request)
 {
@@ -92,7 +75,8 @@ static int parse(const char *const *values, struct request *request)
         return gt_usage_error("export needs -o with the path to write");
     if (request->exporter == &gt_csv_exporter && !strcmp(request->path, "-"))
         return gt_usage_error("csv is a folder of files, and cannot go to standard output");
-    if (values[RANKS] && lists_rank(values[RANKS], 0) < 0)
+    bool listed;
+    if (values[RANKS] && !gt_find_rank(values[RANKS], 0, &listed))
         return gt_usage_error("--ranks takes a list such as 0,8-15, not '%s'", values[RANKS]);
     request->options.rename_kernels = values[RENAME_KERNELS];
     request->options.group_by_queue = values[GROUP_BY_QUEUE];
@@ -107,7 +91,8 @@ static bool *choose_ranks(const struct gt_trace *trace, const char *list)
     bool *chosen = gt_zeroed(count + 1, sizeof *chosen), any = false;
     for (uint32_t index = 1; index <= count; index++) {
         const struct gt_process *process = gt_definition(trace, GT_PROCESS, index);
-        any |= chosen[index] = lists_rank(list, process->rank) > 0;
+        gt_find_rank(list, process->rank, &chosen[index]);
+        any |= chosen[index];
     }
     if (any)
         return chosen;
@@ -115,7 +100,17 @@ static bool *choose_ranks(const struct gt_trace *trace, const char *list)
     return NULL;
 }
 
-static void tell_outcome(const struct gt_trace *trace, const struct request *request,
+static bool has_totals_only(struct gt_trace *trace, const bool *processes)
+{
+    struct gt_selection selection = {.kinds = GT_BIT(GT_SUMMARY), .processes = processes};
+    struct gt_cursor *cursor = gt_cursor_open(trace, &selection);
+    struct gt_batch batch;
+    bool found = gt_cursor_next(cursor, &batch);
+    gt_cursor_close(cursor);
+    return found;
+}
+
+static void tell_outcome(struct gt_trace *trace, const struct request *request,
                          uint64_t events)
 {
     const struct gt_trace_status *status = gt_trace_status(trace);
@@ -124,6 +119,8 @@ static void tell_outcome(const struct gt_trace *trace, const struct request *req
                    gt_time_text(status->end - status->begin).text);
     else if (!events)
         gt_failure("there are no events to export");
+    if (has_totals_only(trace, request->options.processes))
+        gt_failure("ranks outside --detail-ranks have no events; `gputap report` has their totals");
     if (!gt_trace_complete(trace))
         gt_failure("the trace is incomplete, and so is the export; `gputap report` says why");
 }

@@ -52,8 +52,7 @@ void gt_write_json_after(struct gt_output *out, const char *before, const char *
 
 static inline __attribute__((always_inline)) char *gt_put(char *at, const char *text)
 {
-    size_t size = strlen(text);
-    return (char *)memcpy(at, text, size) + size;
+    return mempcpy(at, text, strlen(text));
 }
 
 /* Both may spoil a few bytes past the end that they return. */
