@@ -110,8 +110,7 @@ static bool has_totals_only(struct gt_trace *trace, const bool *processes)
     return found;
 }
 
-static void tell_outcome(struct gt_trace *trace, const struct request *request,
-                         uint64_t events)
+static void tell_outcome(struct gt_trace *trace, const struct request *request, uint64_t events)
 {
     const struct gt_trace_status *status = gt_trace_status(trace);
     if (!events && (request->from || request->to))

@@ -350,6 +350,17 @@ static void define_vocabulary(struct otf2 *otf2)
                                              OTF2_UNDEFINED_SYSTEM_TREE_NODE);
 }
 
+/* Readers refuse an archive that has no location. */
+static void write_empty_location(struct otf2 *otf2)
+{
+    struct location location = {.name = otf2->empty, .type = OTF2_LOCATION_TYPE_CPU_THREAD};
+    if (!otf2->groups)
+        OTF2_GlobalDefWriter_WriteLocationGroup(otf2->definitions, 0, otf2->empty,
+                                                OTF2_LOCATION_GROUP_TYPE_PROCESS, ROOT_NODE,
+                                                OTF2_UNDEFINED_LOCATION_GROUP);
+    write_location(otf2, &location);
+}
+
 static void write_archive(struct otf2 *otf2)
 {
     int64_t wall_offset = 0;
@@ -359,6 +370,8 @@ static void write_archive(struct otf2 *otf2)
             wall_offset = otf2->job->subject.process->wall_offset;
         write_process(otf2);
     }
+    if (!otf2->locations_written)
+        write_empty_location(otf2);
     uint64_t begin = GT_MIN(otf2->begin, otf2->end);
     OTF2_GlobalDefWriter_WriteClockProperties(otf2->definitions, GT_SECOND, begin,
                                               otf2->end - begin, begin + (uint64_t)wall_offset);

@@ -93,7 +93,8 @@ static void write_valid_json(struct gt_output *out, const char *text, size_t siz
     *at++ = '"';
     for (size_t i = 0; i < size; i++) {
         uint8_t c = (uint8_t)text[i];
-        if (c < ' ') {
+        /* JSON allows a bare DEL, but Perfetto's parser does not. */
+        if (c < ' ' || c == '\x7f') {
             at = gt_put(at, "\\u00");
             *at++ = HEX_DIGITS[c >> 4];
             *at++ = HEX_DIGITS[c & 0xf];
