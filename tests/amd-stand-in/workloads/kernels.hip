@@ -4,3 +4,7 @@
 extern "C" __global__ void raw_kernel()
 {
 }
+
+extern "C" __global__ void other_kernel()
+{
+}
