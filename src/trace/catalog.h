@@ -20,6 +20,11 @@ struct gt_trace_chunk {
     enum { GT_UNREAD, GT_INTACT, GT_DAMAGED } condition;
 };
 
+/* Where a process's chunks lie, so that a cursor on one of many ranks need not look at all. */
+struct gt_chunk_span {
+    size_t first, end;
+};
+
 struct gt_trace {
     struct gt_trace_status status;
     GT_ARRAY(struct gt_trace_file) files;
@@ -27,8 +32,9 @@ struct gt_trace {
     struct gt_map layouts; /* by hash; those of other releases */
     GT_ARRAY(struct gt_record *) definitions[GT_FIRST_EVENT];
     struct gt_map definitions_by_content;
-    struct gt_state *states; /* by process */
-    char **kernel_names;     /* by symbol */
+    struct gt_state *states;     /* by process */
+    struct gt_chunk_span *spans; /* by process */
+    char **kernel_names;         /* by symbol */
     struct gt_unpacker unpacker;
     struct gt_columns columns;
 };

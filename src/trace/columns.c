@@ -92,20 +92,29 @@ static void scatter(struct table table, const struct gt_field *field, const uint
                                (type *)(first + row * table.stride) = (type)values[row])
 }
 
-/* Shows each value to refer and keeps its answer. A small cache absorbs the repeats. */
-static void follow_references(uint64_t *values, size_t count, enum gt_kind kind,
-                              gt_reference_fn *refer, void *context)
-{
+/* A small cache of refer's answers, which absorbs the repeats. */
+struct references {
+    gt_reference_fn *refer;
+    void *context;
     struct {
-        uint32_t id, answer;
-    } seen[256] = {{0}};
+        uint64_t key; /* the kind and the id */
+        uint32_t answer;
+    } seen[256];
+};
+
+/* Shows each value to refer and keeps its answer. */
+static void follow_references(uint64_t *restrict values, size_t count, enum gt_kind kind,
+                              struct references *references)
+{
     for (size_t row = 0; row < count; row++) {
-        uint32_t id = (uint32_t)values[row], slot = id % GT_COUNT(seen);
-        if (GT_UNLIKELY(seen[slot].id != id)) {
-            seen[slot].id = id;
-            seen[slot].answer = id ? refer(context, kind, id) : 0;
+        uint32_t id = (uint32_t)values[row], slot = id % GT_COUNT(references->seen);
+        uint64_t key = (uint64_t)kind << 32 | id;
+        if (GT_UNLIKELY(references->seen[slot].key != key)) {
+            references->seen[slot].key = key;
+            references->seen[slot].answer =
+                id ? references->refer(references->context, kind, id) : 0;
         }
-        values[row] = seen[slot].answer;
+        values[row] = references->seen[slot].answer;
     }
 }
 
@@ -174,7 +183,8 @@ void gt_encode(struct gt_columns *columns, enum gt_kind kind, const struct gt_ro
         } else if (gt_field_get(changed, field)) {
             gather(table, field, values);
             if (field->refers_to)
-                follow_references(values, table.count, field->refers_to, refer, context);
+                follow_references(values, table.count, field->refers_to,
+                                  &(struct references){.refer = refer, .context = context});
             bits = apply_coding(table, field->coding, base, values);
         } else if (field->refers_to && base) {
             refer(context, field->refers_to, (uint32_t)base);
@@ -198,42 +208,85 @@ struct stored_column {
     uint64_t base;
 };
 
-static void join_planes(const struct stored_column *stored, size_t count, uint64_t *restrict values)
+/* Rows are decoded in blocks that stay in the first cache while their columns are filled in. */
+enum { BLOCK_ROWS = 96 };
+
+/* Inlined with constants for the usual cases. Gaps and durations stay as they are, for
+ * restore_times. */
+static inline __attribute__((always_inline)) void read_values(struct stored_column *stored,
+                                                              struct table target, unsigned width,
+                                                              bool is_wide, size_t plane_size)
 {
-    memset(values, 0, count * sizeof *values);
-    for (unsigned byte = 0; byte < stored->width; byte++) {
-        const uint8_t *restrict plane = stored->planes + byte * count;
-        for (size_t row = 0; row < count; row++)
-            values[row] |= (uint64_t)plane[row] << 8 * byte;
+    const uint8_t *restrict planes = stored->planes;
+    uint8_t *restrict place = target.rows;
+    bool rises = stored->column->coding == GT_DELTA;
+    uint64_t base = is_time(stored->column->coding) ? 0 : stored->base;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < target.count; row++, place += target.stride) {
+        uint64_t value = planes[row];
+        for (unsigned byte = 1; byte < width; byte++)
+            value |= (uint64_t)planes[byte * plane_size + row] << 8 * byte;
+        value = rises ? base += unzigzag(value) : base ^ value;
+        if (is_wide)
+            *(uint64_t *)place = value;
+        else
+            *(uint32_t *)place = (uint32_t)value;
+    }
+    stored->base = base;
+    stored->planes += target.count;
+}
+
+/* Writes the column's next values, of 8 bytes or else of 4, at the starts of the target's rows. */
+static void read_column(struct stored_column *stored, struct table target, bool is_wide,
+                        size_t plane_size)
+{
+    switch (stored->width) {
+    case 1: read_values(stored, target, 1, is_wide, plane_size); break;
+    case 2: read_values(stored, target, 2, is_wide, plane_size); break;
+    case 3: read_values(stored, target, 3, is_wide, plane_size); break;
+    default: read_values(stored, target, stored->width, is_wide, plane_size);
     }
 }
 
-/* Gaps and durations stay as they are, for restore_times. */
-static void undo_coding(const struct stored_column *stored, size_t count, uint64_t *restrict values)
+static void decode_column(struct stored_column *stored, struct table block, size_t plane_size,
+                          struct references *references)
 {
-    uint64_t value = stored->base;
-    if (stored->column->coding == GT_SAME)
-        for (size_t row = 0; row < count; row++)
-            values[row] ^= value;
-    else if (stored->column->coding == GT_DELTA)
-        for (size_t row = 0; row < count; row++)
-            values[row] = value += unzigzag(values[row]);
+    const struct gt_field *field = stored->column->field;
+    if (field->size >= sizeof(uint32_t) && !field->refers_to && !field->limit) {
+        block.rows += field->offset;
+        read_column(stored, block, field->size == sizeof(uint64_t), plane_size);
+        return;
+    }
+    uint64_t values[BLOCK_ROWS];
+    read_column(stored, (struct table){(uint8_t *)values, block.count, sizeof *values}, true,
+                plane_size);
+    if (field->refers_to)
+        follow_references(values, block.count, field->refers_to, references);
+    for (size_t row = 0; field->limit && row < block.count; row++)
+        values[row] = values[row] < field->limit ? values[row] : 0;
+    scatter(block, field, values);
 }
 
-/* Returns the size of the rows' texts, or SIZE_MAX if one is too long. */
-static size_t restore_times(struct table table, uint64_t before)
+/* What is carried from block to block. */
+struct progress {
+    uint64_t begin, end; /* of the last row */
+    size_t text_size, rises;
+    uint32_t longest_text;
+};
+
+static struct progress restore_times(struct table block, struct progress progress)
 {
-    size_t text_size = 0;
-    uint32_t longest = 0;
-    for (size_t row = 0; row < table.count; row++) {
-        struct gt_record *record = record_at(table, row);
-        record->begin = before + unzigzag(record->begin);
-        before = record->begin + record->end;
-        record->end = GT_MAX(before, record->begin);
-        text_size += record->size;
-        longest = GT_MAX(longest, record->size);
+    for (size_t row = 0; row < block.count; row++) {
+        struct gt_record *record = record_at(block, row);
+        uint64_t begin = progress.end + unzigzag(record->begin);
+        progress.rises += begin > progress.begin;
+        progress.begin = record->begin = begin;
+        progress.end = begin + record->end;
+        record->end = GT_MAX(progress.end, begin);
+        progress.text_size += record->size;
+        progress.longest_text = GT_MAX(progress.longest_text, record->size);
     }
-    return longest <= GT_MAX_BYTES ? text_size : SIZE_MAX;
+    return progress;
 }
 
 /* Finds each column in the payload, and returns where the texts start, or SIZE_MAX. */
@@ -252,11 +305,29 @@ static size_t locate(const struct gt_layout *layout, const gt_buffer *payload, s
     return at <= payload->count ? at : SIZE_MAX;
 }
 
-static void repeat_first_row(struct table table)
+/* Fills a block with the fields that never change, and returns the time before the first row. */
+static uint64_t make_pattern(struct table pattern, const struct gt_layout *layout,
+                             const struct stored_column *stored,
+                             const struct references *references)
 {
-    size_t size = table.count * table.stride;
-    for (size_t done = table.stride; done < size; done *= 2)
-        memcpy(table.rows + done, table.rows, GT_MIN(done, size - done));
+    uint64_t first_begin = 0;
+    memset(pattern.rows, 0, pattern.stride);
+    record_at(pattern, 0)->kind = (uint8_t)layout->kind;
+    for (size_t i = 0; i < layout->column_count; i++) {
+        const struct gt_field *field = layout->columns[i].field;
+        uint64_t base = stored[i].base;
+        if (field && layout->columns[i].coding == GT_GAP)
+            first_begin = base;
+        if (!field || stored[i].width || is_time(layout->columns[i].coding))
+            continue;
+        if (field->refers_to && base)
+            base = references->refer(references->context, field->refers_to, (uint32_t)base);
+        gt_field_set(pattern.rows, field, field->limit && base >= field->limit ? 0 : base);
+    }
+    size_t size = pattern.count * pattern.stride;
+    for (size_t done = pattern.stride; done < size; done *= 2)
+        memcpy(pattern.rows + done, pattern.rows, GT_MIN(done, size - done));
+    return first_begin;
 }
 
 bool gt_decode(struct gt_columns *columns, const struct gt_layout *layout, const gt_buffer *payload,
@@ -266,40 +337,24 @@ bool gt_decode(struct gt_columns *columns, const struct gt_layout *layout, const
     size_t texts_at = locate(layout, payload, count, stored), stride = gt_kinds[layout->kind].size;
     if (texts_at == SIZE_MAX)
         return false;
+    struct references references = {.refer = refer, .context = context};
+    GT_RESERVE(&columns->values, (size_t)BLOCK_ROWS * RECORD_WORDS);
+    struct table pattern = {(uint8_t *)columns->values.items, BLOCK_ROWS, stride};
+    struct progress progress = {.end = make_pattern(pattern, layout, stored, &references)};
+
     gt_rows_clear(rows);
-    struct table table = {gt_append(&rows->rows, NULL, count * stride), count, stride};
-    GT_RESERVE(&columns->values, count);
-    uint64_t *values = columns->values.items, first_begin = 0;
-
-    memset(table.rows, 0, stride);
-    record_at(table, 0)->kind = (uint8_t)layout->kind;
-    for (size_t i = 0; i < layout->column_count; i++) {
-        const struct gt_field *field = layout->columns[i].field;
-        uint64_t base = stored[i].base;
-        if (field && layout->columns[i].coding == GT_GAP)
-            first_begin = base;
-        if (!field || stored[i].width || is_time(layout->columns[i].coding))
-            continue;
-        if (field->refers_to && base)
-            base = refer(context, field->refers_to, (uint32_t)base);
-        gt_field_set(table.rows, field, field->limit && base >= field->limit ? 0 : base);
+    uint8_t *first = gt_append(&rows->rows, NULL, count * stride);
+    for (size_t done = 0; done < count; done += BLOCK_ROWS) {
+        struct table block = {first + done * stride, GT_MIN(count - done, BLOCK_ROWS), stride};
+        memcpy(block.rows, pattern.rows, block.count * stride);
+        for (size_t i = 0; i < layout->column_count; i++)
+            if (stored[i].width && layout->columns[i].field)
+                decode_column(&stored[i], block, count, &references);
+        progress = restore_times(block, progress);
     }
-    repeat_first_row(table);
-
-    for (size_t i = 0; i < layout->column_count; i++) {
-        const struct gt_field *field = layout->columns[i].field;
-        if (!field || !stored[i].width)
-            continue;
-        join_planes(&stored[i], count, values);
-        undo_coding(&stored[i], count, values);
-        if (field->refers_to)
-            follow_references(values, count, field->refers_to, refer, context);
-        for (size_t row = 0; field->limit && row < count; row++)
-            values[row] = values[row] < field->limit ? values[row] : 0;
-        scatter(table, field, values);
-    }
-    if (restore_times(table, first_begin) != payload->count - texts_at)
+    if (progress.longest_text > GT_MAX_BYTES || progress.text_size != payload->count - texts_at)
         return false;
+    rows->in_order = progress.rises == count;
     gt_append(&rows->bytes, payload->items + texts_at, payload->count - texts_at);
     return true;
 }

@@ -8,6 +8,7 @@
 /* Rows of one kind. Their texts follow each other in bytes. */
 struct gt_rows {
     gt_buffer rows, bytes;
+    bool in_order; /* set by gt_decode if each begins later than the one before */
 };
 
 /* How a chunk's columns map to today's fields. */

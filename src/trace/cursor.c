@@ -58,12 +58,24 @@ static int by_chunk_begin(const void *left, const void *right)
     return (a->chunk > b->chunk) - (a->chunk < b->chunk);
 }
 
+static struct gt_chunk_span span_of(const struct gt_trace *trace, const bool *processes)
+{
+    struct gt_chunk_span span = {SIZE_MAX, 0};
+    for (size_t i = 0; i < trace->definitions[GT_PROCESS].count; i++)
+        if (!processes || processes[i]) {
+            span.first = GT_MIN(span.first, trace->spans[i].first);
+            span.end = GT_MAX(span.end, trace->spans[i].end);
+        }
+    return span;
+}
+
 struct gt_cursor *gt_cursor_open(struct gt_trace *trace, const struct gt_selection *selection)
 {
     struct gt_cursor *cursor = gt_zeroed(1, sizeof *cursor);
     cursor->trace = trace;
     cursor->selection = *selection;
-    for (size_t i = 0; i < trace->chunks.count; i++) {
+    struct gt_chunk_span span = span_of(trace, selection->processes);
+    for (size_t i = span.first; i < span.end; i++) {
         struct gt_trace_chunk *chunk = &trace->chunks.items[i];
         if (is_selected(cursor, chunk))
             *GT_PUSH(&cursor->plan) = (struct planned_chunk){
@@ -190,7 +202,7 @@ static struct source *open_next(struct gt_cursor *cursor)
         row_at(source, row)->end =
             GT_MAX(row_at(source, row)->end, cursor->trace->states[source->process].record.end);
     terminate_texts(source);
-    if (selection->ordered || selection->from || selection->to)
+    if ((selection->ordered && !source->rows.in_order) || selection->from || selection->to)
         select_rows(cursor, source);
     return source;
 }
@@ -249,6 +261,8 @@ static size_t end_of_run(const struct gt_cursor *cursor, const struct source *so
     const struct source *second = cursor->heap.count ? cursor->heap.items[0] : NULL;
     if (second && next_begin(second) < limit.begin)
         limit = *row_at(second, second->next);
+    if (!comes_before(&limit, row_at(source, source->count - 1)))
+        return source->count;
     size_t end = source->next + 1;
     while (end < source->count && !comes_before(&limit, row_at(source, end)))
         end++;

@@ -160,6 +160,15 @@ static void read_states_and_losses(struct gt_trace *trace)
     }
 }
 
+static void find_spans(struct gt_trace *trace)
+{
+    trace->spans = gt_zeroed(trace->definitions[GT_PROCESS].count, sizeof *trace->spans);
+    for (size_t i = 0; i < trace->chunks.count; i++) {
+        struct gt_chunk_span *span = &trace->spans[trace->chunks.items[i].process];
+        *span = (struct gt_chunk_span){span->end ? span->first : i, i + 1};
+    }
+}
+
 static void count_rows(struct gt_trace *trace)
 {
     struct gt_trace_status *status = &trace->status;
@@ -195,6 +204,7 @@ struct gt_trace *gt_trace_open(const char *const *paths, size_t count, struct gt
         gt_trace_close(trace);
         return NULL;
     }
+    find_spans(trace);
     gt_align_hosts(trace);
     read_states_and_losses(trace);
     count_rows(trace);
@@ -214,6 +224,7 @@ void gt_trace_close(struct gt_trace *trace)
     free(trace->files.items);
     free(trace->chunks.items);
     free(trace->states);
+    free(trace->spans);
     free(trace);
 }
 
