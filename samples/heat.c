@@ -1,5 +1,5 @@
 /* Heat spreading over a plate, in OpenCL. It has the usual flaws for a profiler to find: it reads
- * the whole plate back far too often, and the device idles while the host looks at it. */
+ * the whole plate back too often, and the device idles while the host looks at it. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <math.h>
@@ -16,7 +16,7 @@ static const char *source =
     "    next[at] = (plate[at - 1] + plate[at + 1] + plate[at - SIDE] + plate[at + SIDE]) / 4;\n"
     "}\n"
     "kernel void radiate(global float *plate)\n"
-    "{ size_t at = get_global_id(0); plate[at] -= 1e-9f * pow(plate[at], 4.1f); }\n";
+    "{ size_t at = get_global_id(0); plate[at] *= exp(-1e-4f * plate[at]); }\n";
 
 static void check(cl_int status, const char *what)
 {

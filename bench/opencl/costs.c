@@ -30,10 +30,11 @@ static void time_calls(const struct setup *setup, int batches)
 
 /* The launches wait behind a user event, so that the device's threads do not disturb their timing.
  * The second figure is the processor time of all threads, up to the end of the wait. */
-static void time_launches(const struct setup *setup, int batches)
+static void time_launches(const struct setup *setup, int batches, bool profiled)
 {
     uint64_t best = UINT64_MAX, best_whole = UINT64_MAX;
-    cl_command_queue queue = MAKE(clCreateCommandQueue, setup->context, setup->devices[0], 0);
+    cl_command_queue queue = MAKE(clCreateCommandQueue, setup->context, setup->devices[0],
+                                  profiled ? CL_QUEUE_PROFILING_ENABLE : 0);
     cl_kernel kernel = make_kernel(setup, "alpha", 0);
     for (int batch = 0; batch < batches; batch++) {
         cl_event gate = MAKE(clCreateUserEvent, setup->context);
@@ -49,8 +50,9 @@ static void time_launches(const struct setup *setup, int batches)
         best_whole = GT_MIN(best_whole, whole);
         CL(clReleaseEvent(gate));
     }
-    printf("{\"enqueue_ns\": %.1f, \"whole_ns\": %.1f}\n", per_item(best, LAUNCHES),
-           per_item(best_whole, LAUNCHES));
+    const char *prefix = profiled ? "profiled_" : "";
+    printf("{\"%senqueue_ns\": %.1f, \"%swhole_ns\": %.1f}\n", prefix, per_item(best, LAUNCHES),
+           prefix, per_item(best_whole, LAUNCHES));
 }
 
 int main(int count, char **words)
@@ -59,6 +61,7 @@ int main(int count, char **words)
         return 2;
     struct setup setup = set_up(0);
     time_calls(&setup, atoi(words[1]));
-    time_launches(&setup, atoi(words[2]));
+    time_launches(&setup, atoi(words[2]), false);
+    time_launches(&setup, atoi(words[2]), true);
     return 0;
 }

@@ -3,10 +3,11 @@
 import json
 import os
 
-import opencl
 import pytest
+
+import opencl
 import stand_in
-from harness import GUEST, PROGRAMS, events, gputap, record, report
+from harness import GUEST, PROGRAMS, events, gputap, record, report, run
 
 NO_GPUS = {"CUDA_VISIBLE_DEVICES": "", "ROCR_VISIBLE_DEVICES": ""}
 
@@ -29,13 +30,13 @@ def test_opencl_devices_are_those_of_a_trace():
 
 def test_the_table_has_a_line_for_each_device_and_nothing_stays_behind():
     env = opencl.environment({**opencl.TWO_DEVICES, **NO_GPUS, "TMPDIR": os.getcwd()})
-    run = gputap("devices", env=env)
-    assert [line.split()[:2] for line in run.stdout.splitlines()] == [
+    shown = gputap("devices", env=env)
+    assert [line.split()[:2] for line in shown.stdout.splitlines()] == [
         ["Runtime", "Index"],
         ["OpenCL", "0"],
         ["OpenCL", "1"],
     ]
-    assert (run.stderr, os.listdir()) == ("", [])
+    assert (shown.stderr, os.listdir()) == ("", [])
 
 
 def test_no_devices():
@@ -61,3 +62,9 @@ def test_a_gpu_has_the_identity_that_it_has_in_cuda_and_hip(vendor, identity):
     below = [f"LAYER_GPU={vendor}", f"OPENCL_LAYERS={PROGRAMS}/libopencl_layer.so:{GUEST}"]
     trace = record("env", *below, *opencl.command("fill 1 finish"), env=opencl.environment()).trace
     assert [device["identity"] for device in events(trace, "device")] == [identity]
+
+
+@pytest.mark.gpu("nvidia")
+def test_cuda_devices_are_those_of_nvidia_smi():
+    lines = run("nvidia-smi", "--query-gpu=uuid,name", "--format=csv,noheader").stdout.splitlines()
+    assert sorted(f"{d['id']}, {d['name']}" for d in devices("CUDA", {})) == sorted(lines)

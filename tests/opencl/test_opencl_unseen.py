@@ -2,10 +2,12 @@
 
 import re
 import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import pytest
 
 import harness
 import opencl
-import pytest
 from harness import BUILD, CACHE, PROGRAMS, report
 
 LAYER = PROGRAMS / "libopencl_layer.so"
@@ -82,7 +84,10 @@ QUICK = "get_info or profil or event or map or svm or user or enqueue_copy_rect_
 
 @pytest.mark.parametrize(
     "choice",
-    [[PYOPENCL_TESTS / "test_wrapper.py", "-k", QUICK], pytest.param([PYOPENCL_TESTS], marks=pytest.mark.full)],
+    [
+        [PYOPENCL_TESTS / "test_wrapper.py", "-k", QUICK],
+        pytest.param([PYOPENCL_TESTS], marks=pytest.mark.full),
+    ],
     ids=["quick", "whole"],
 )
 def test_pyopencl(choice):
@@ -99,3 +104,36 @@ def test_pyopencl(choice):
     assert list(outcomes("plain.xml").values()).count([]) >= 5
     summary = report(traced.trace)
     assert summary["lost"] == 0 and summary["kernels"] and summary["copies"]
+
+
+LOADERS = """
+import _ctypes, ctypes as c, shutil, sys, time
+
+def fill_twice(cl):
+    for name in ("clCreateContext", "clCreateCommandQueue", "clCreateBuffer"):
+        getattr(cl, name).restype = c.c_void_p
+    P, platform, device = c.c_void_p, c.c_void_p(), c.c_void_p()
+    assert cl.clGetPlatformIDs(1, c.byref(platform), None) == 0
+    assert cl.clGetDeviceIDs(platform, P(0xFFFFFFFF), 1, c.byref(device), None) == 0
+    context = P(cl.clCreateContext(None, 1, c.byref(device), None, None, None))
+    queue = P(cl.clCreateCommandQueue(context, device, None, None))
+    buffer = P(cl.clCreateBuffer(context, None, P(1 << 24), None, None))
+    for _ in range(2):
+        assert cl.clEnqueueFillBuffer(queue, buffer, b"x", P(1), None, P(1 << 24), 0, None, None) == 0
+    assert cl.clFlush(queue) == 0
+
+for path in (sys.argv[1], shutil.copy(sys.argv[1], "./bundled.so"), sys.argv[1]):
+    loader = c.CDLL(path)
+    fill_twice(loader)
+    _ctypes.dlclose(loader._handle)
+time.sleep(1)
+"""
+
+
+def test_loaders_that_come_and_go_with_work_in_flight():
+    loader = next(Path("/usr/lib").glob("*/libOpenCL.so.1"))
+    _, traced = both_ways("/usr/bin/python3", "-c", LOADERS, loader)
+    assert [(row["calls"], row["bytes"]) for row in report(traced.trace)["copies"]] == [
+        (6, 6 << 24)
+    ]
+    assert "second OpenCL loader" in traced.stderr

@@ -6,9 +6,10 @@ import statistics
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 import harness
 import opencl
-import pytest
 import stand_in
 from harness import GUEST, PROGRAMS, events, report
 
@@ -129,7 +130,13 @@ def test_random_programs_are_counted_exactly(seed):
     for _ in range(60):
         name, count = choice.choice(["alpha", "beta"]), choice.choice([1, 3, 70, 400])
         expected[name] += 3 * count
-        shapes = ["{}", "{} flush", "gate {} open", "{} finish release unordered", "{} finish queue"]
+        shapes = [
+            "{}",
+            "{} flush",
+            "gate {} open",
+            "{} finish release unordered",
+            "{} finish queue",
+        ]
         steps.append(choice.choice(shapes).format(f"{name} {count}"))
     trace = opencl.record(f"threads 3 queue {' '.join(steps)} finish end _exit 0").trace
     assert Counter(k["symbol"] for k in finished(trace)) == expected
@@ -209,7 +216,9 @@ def test_a_queue_made_while_stopped_has_times_once_started():
 def test_work_on_amds_driver_is_not_recorded_a_second_time(with_hsa, tmp_path):
     """PoCL plays that driver, under its file name."""
     driver = tmp_path / "libamdocl64.so"
-    driver.symlink_to(next(Path("/usr/lib").glob("*/libpocl.so.2")))
+    pocl = next(Path("/usr/lib").glob("*/libpocl.so.2"))
+    driver.symlink_to(pocl)
+    (tmp_path / "pocl").symlink_to(pocl.parent / "pocl")
     script = (
         f"import ctypes, pyopencl as cl\n"
         f"assert not {with_hsa} or ctypes.CDLL('libhsa-runtime64.so.1').hsa_init() == 0\n"

@@ -14,6 +14,8 @@ typedef struct _cl_command_queue *cl_command_queue;
 typedef struct _cl_mem *cl_mem;
 typedef struct _cl_kernel *cl_kernel;
 typedef struct _cl_event *cl_event;
+typedef struct _cl_image_format cl_image_format;
+typedef struct _cl_image_desc cl_image_desc;
 
 #define GT_CL_CONSTANTS(X)                        \
     X(CL_SUCCESS, 0)                              \

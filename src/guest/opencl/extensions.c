@@ -118,13 +118,13 @@ static gt_code replace(cl_platform_id handle, enum extension extension, gt_code 
     return hooks[extension].hook;
 }
 
-static gt_code get_function(cl_platform_id platform, const char *name)
+static void *get_function(cl_platform_id platform, const char *name)
 {
-    gt_code function =
+    void *function =
         GT_NEXT(clGetExtensionFunctionAddressForPlatform, get_function)(platform, name);
     for (unsigned i = 0; function && i < EXTENSION_COUNT; i++)
         if (strcmp(name, hooks[i].name) == 0)
-            return replace(platform, i, function);
+            return (void *)replace(platform, i, (gt_code)function);
     return function;
 }
 

@@ -7,6 +7,8 @@
 #include <search.h>
 #include <stdlib.h>
 
+typedef void free_callback(cl_command_queue queue, cl_uint count, void **addresses, void *data);
+
 struct allocation {
     uint64_t address, bytes;
     uint32_t device;
@@ -104,32 +106,33 @@ static cl_mem create_buffer_with_properties(cl_context context, const cl_ulong *
                            context, properties, flags, size, host, status));
 }
 
-static cl_mem create_image(cl_context context, cl_ulong flags, const void *format,
-                           const void *shape, void *host, cl_int *status)
+static cl_mem create_image(cl_context context, cl_ulong flags, const cl_image_format *format,
+                           const cl_image_desc *shape, void *host, cl_int *status)
 {
     return note_object(
         context, GT_NEXT(clCreateImage, create_image)(context, flags, format, shape, host, status));
 }
 
 static cl_mem create_image_with_properties(cl_context context, const cl_ulong *properties,
-                                           cl_ulong flags, const void *format, const void *shape,
-                                           void *host, cl_int *status)
+                                           cl_ulong flags, const cl_image_format *format,
+                                           const cl_image_desc *shape, void *host, cl_int *status)
 {
     return note_object(context, GT_NEXT(clCreateImageWithProperties, create_image_with_properties)(
                                     context, properties, flags, format, shape, host, status));
 }
 
-static cl_mem create_image_2d(cl_context context, cl_ulong flags, const void *format, size_t width,
-                              size_t height, size_t row_pitch, void *host, cl_int *status)
+static cl_mem create_image_2d(cl_context context, cl_ulong flags, const cl_image_format *format,
+                              size_t width, size_t height, size_t row_pitch, void *host,
+                              cl_int *status)
 {
     return note_object(context,
                        GT_NEXT(clCreateImage2D, create_image_2d)(context, flags, format, width,
                                                                  height, row_pitch, host, status));
 }
 
-static cl_mem create_image_3d(cl_context context, cl_ulong flags, const void *format, size_t width,
-                              size_t height, size_t depth, size_t row_pitch, size_t slice_pitch,
-                              void *host, cl_int *status)
+static cl_mem create_image_3d(cl_context context, cl_ulong flags, const cl_image_format *format,
+                              size_t width, size_t height, size_t depth, size_t row_pitch,
+                              size_t slice_pitch, void *host, cl_int *status)
 {
     return note_object(context, GT_NEXT(clCreateImage3D, create_image_3d)(
                                     context, flags, format, width, height, depth, row_pitch,
@@ -232,7 +235,7 @@ static void free_shared(cl_context context, void *address)
 
 /* A callback frees the memory itself, by clSVMFree. Without one it counts as freed from here on. */
 static cl_int enqueue_free(cl_command_queue queue, cl_uint count, void **addresses,
-                           gt_code callback, void *data, GT_CL_EVENTS)
+                           free_callback *callback, void *data, GT_CL_EVENTS)
 {
     cl_int status = GT_NEXT(clEnqueueSVMFree, enqueue_free)(queue, count, addresses, callback, data,
                                                             wait_count, waits, event);
