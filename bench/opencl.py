@@ -1,6 +1,5 @@
 """What tracing adds to OpenCL calls and launches on PoCL, beside Intel's intercept layer."""
 
-import sysconfig
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,7 +45,7 @@ def intercepted() -> Sample:
     with tempfile.TemporaryDirectory() as folder:
         settings = {
             "LD_PRELOAD": peer("cli/lib/libOpenCL.so"),
-            "CLI_OpenCLFileName": f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/libOpenCL.so.1",
+            "CLI_OpenCLFileName": next(Path("/usr/lib").glob("*/libOpenCL.so.1")),
             "CLI_DumpDir": folder,
             "CLI_ChromeCallLogging": 1,
             "CLI_ChromePerformanceTiming": 1,

@@ -117,9 +117,10 @@ def fill_twice(cl):
     assert cl.clGetDeviceIDs(platform, P(0xFFFFFFFF), 1, c.byref(device), None) == 0
     context = P(cl.clCreateContext(None, 1, c.byref(device), None, None, None))
     queue = P(cl.clCreateCommandQueue(context, device, None, None))
-    buffer = P(cl.clCreateBuffer(context, None, P(1 << 24), None, None))
+    size = P(1 << 24)
+    buffer = P(cl.clCreateBuffer(context, None, size, None, None))
     for _ in range(2):
-        assert cl.clEnqueueFillBuffer(queue, buffer, b"x", P(1), None, P(1 << 24), 0, None, None) == 0
+        assert cl.clEnqueueFillBuffer(queue, buffer, b"x", P(1), None, size, 0, None, None) == 0
     assert cl.clFlush(queue) == 0
 
 for path in (sys.argv[1], shutil.copy(sys.argv[1], "./bundled.so"), sys.argv[1]):
