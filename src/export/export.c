@@ -1,4 +1,5 @@
 #include "export/events.h"
+#include "export/output.h"
 
 #include "support/text.h"
 
@@ -128,6 +129,7 @@ static void choose_processes(struct gt_job *job)
 
 static void write_job(struct gt_job *job, const struct gt_exporter *exporter)
 {
+    gt_prepare_digits();
     choose_processes(job);
     gt_number_operations(job);
     exporter->write(job);

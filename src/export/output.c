@@ -2,7 +2,6 @@
 
 #include "support/text.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -10,6 +9,17 @@
 
 enum { BUFFER_SIZE = 256 << 10, LONGEST_ESCAPE = sizeof "\\u0000" - 1 };
 static const char HEX_DIGITS[] = "0123456789abcdef";
+
+enum { FOUR_DIGITS = 10000, EIGHT_DIGITS = FOUR_DIGITS * FOUR_DIGITS };
+/* "0000" to "9999". */
+static char fours[FOUR_DIGITS][4];
+
+void gt_prepare_digits(void)
+{
+    for (int value = 0; value < FOUR_DIGITS; value++)
+        for (int place = 3, rest = value; place >= 0; place--, rest /= 10)
+            fours[value][place] = (char)('0' + rest % 10);
+}
 
 static void open_descriptor(struct gt_output *out, struct gt_job *job, int descriptor)
 {
@@ -121,41 +131,39 @@ void gt_write_json_after(struct gt_output *out, const char *before, const char *
     gt_write_json(out, string, strlen(string));
 }
 
-/* The eight digits of a value below 10^8, one a byte, with the first in the lowest. Each step
- * divides all the parts of the word at once, by multiplying with a reciprocal. */
-static inline uint64_t eight_digits(uint32_t value)
+static inline char *put_four(char *at, uint32_t value)
 {
-    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-    uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x7f0000007f);
-    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = twos * 103 >> 10 & UINT64_C(0x000f000f000f000f);
-    return tens | (twos - 10 * tens) << 8;
+    return mempcpy(at, fours[value], sizeof *fours);
 }
 
-static inline char *put_eight(char *at, uint64_t digits, unsigned skipped)
+static inline char *put_eight(char *at, uint32_t value)
 {
-    uint64_t text = htole64((digits | UINT64_C(0x3030303030303030)) >> 8 * skipped);
-    memcpy(at, &text, sizeof text);
-    return at + sizeof text - skipped;
+    return put_four(put_four(at, value / FOUR_DIGITS), value % FOUR_DIGITS);
 }
 
-static inline char *put_leading(char *at, uint32_t value)
+static inline char *put_up_to_four(char *at, uint32_t value)
 {
-    uint64_t digits = eight_digits(value);
-    return put_eight(at, digits, (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
+    size_t zeros = (value < 1000) + (value < 100) + (value < 10);
+    memcpy(at, (const char *)fours + value * sizeof *fours + zeros, sizeof *fours);
+    return at + sizeof *fours - zeros;
+}
+
+static inline char *put_up_to_eight(char *at, uint32_t value)
+{
+    if (value < FOUR_DIGITS)
+        return put_up_to_four(at, value);
+    return put_four(put_up_to_four(at, value / FOUR_DIGITS), value % FOUR_DIGITS);
 }
 
 char *gt_put_digits(char *at, uint64_t value)
 {
-    const uint64_t group = 100000000;
-    if (value < group)
-        return put_leading(at, (uint32_t)value);
-    uint64_t high = value / group;
-    if (high < group)
-        at = put_leading(at, (uint32_t)high);
-    else
-        at = put_eight(put_leading(at, (uint32_t)(high / group)), eight_digits(high % group), 0);
-    return put_eight(at, eight_digits(value % group), 0);
+    if (value < EIGHT_DIGITS)
+        return put_up_to_eight(at, (uint32_t)value);
+    uint64_t high = value / EIGHT_DIGITS;
+    at = high < EIGHT_DIGITS
+             ? put_up_to_eight(at, (uint32_t)high)
+             : put_eight(put_up_to_four(at, high / EIGHT_DIGITS), high % EIGHT_DIGITS);
+    return put_eight(at, value % EIGHT_DIGITS);
 }
 
 char *gt_put_address(char *at, uint64_t address)

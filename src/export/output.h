@@ -55,6 +55,8 @@ static inline __attribute__((always_inline)) char *gt_put(char *at, const char *
     return mempcpy(at, text, strlen(text));
 }
 
+/* Fills the table that gt_put_digits uses. */
+void gt_prepare_digits(void);
 /* Both may spoil a few bytes past the end that they return. */
 char *gt_put_digits(char *at, uint64_t value);
 char *gt_put_address(char *at, uint64_t address); /* quoted, with 0x and 16 digits */
