@@ -1,0 +1,149 @@
+"""Graphs, memory, selections, deaths and bad clocks."""
+
+import signal
+from collections import defaultdict
+
+import pytest
+from amd_truth import BAD_TIME, RELEASE, Trace, check_kernels, checked
+
+from harness import BUILD, report
+from stand_in import NEW, OLD, each_rocm, each_rocm_and_gpu, record
+
+MIB = 1 << 20
+ROCTX = BUILD / "lib/gputap/rocm/lib/libroctx64.so.4"
+DEVICE, PINNED, MANAGED, POOLED, SCRATCH = range(5)
+
+
+@each_rocm_and_gpu
+def test_a_graph_node_by_node(rocm):
+    trace = checked(record("hip_graph", 8, rocm=rocm))
+    nodes = [(row["symbol"], row["graph"], row["node"]) for row in trace.kernel if row["graph"]]
+    assert nodes == [("node_a", 1, 1), ("node_b", 1, 2), ("node_c", 1, 3)] * 8
+    launches = [row["id"] for row in trace.call if row["name"] == "hipGraphLaunch"]
+    assert [row["call"] for row in trace.kernels("node_c")] == launches
+
+
+@each_rocm_and_gpu
+def test_nodes_know_the_ranges_of_their_capture(rocm):
+    trace = checked(record("hip_cases", "captured", ROCTX, rocm=rocm))
+    replays = defaultdict(list)
+    for row in trace.kernel:
+        name = "fill" if "fillBuffer" in row["symbol"] else row["grid_x"] // 64
+        replays[name].append((row["graph"], row["node"], trace.path(row, "capture_scope")))
+        assert trace.path(row, "scope") == "step"
+    assert all(seen == seen[:1] * 3 for seen in replays.values())
+    assert len({seen[0][:2] for seen in replays.values()}) == 9
+    assert {name: (seen[0][0], seen[0][2]) for name, seen in replays.items()} == {
+        1: (1, "layer/attention"),
+        "fill": (1, "layer/clear"),
+        2: (1, "layer/mlp"),
+        3: (1, "layer/mlp"),
+        4: (2, ""),
+        5: (2, "side"),
+        # One kernel on two branches cannot be told apart.
+        6: (2, ""),
+        7: (2, ""),
+        8: (2, "joined"),
+    }
+
+
+@each_rocm
+def test_memory_of_each_type(rocm):
+    result = record(
+        "hip_cases", "memory", rocm=rocm, settings={"gpus": 2}, flags=["--trace", "all"]
+    )
+    trace = checked(result)
+    pitch, address = result.stdout.split()
+    assert trace.memory[0]["address"] == int(address, 16)
+    assert [
+        (
+            trace.calls[row["call"]]["name"],
+            row["type"],
+            -row["bytes"] if row["flags"] & RELEASE else row["bytes"],
+            trace.device_of(row)["index"] if row["device_index"] else None,
+        )
+        for row in trace.memory
+    ] == [
+        ("hipMalloc", DEVICE, 3 * MIB, 0),
+        ("hipHostMalloc", PINNED, 5 * MIB, None),
+        ("hipMallocManaged", MANAGED, 7 * MIB, 0),
+        ("hipMallocAsync", POOLED, 11 * MIB, 0),
+        ("hipMallocPitch", DEVICE, int(pitch) * 10, 1),
+        ("hipFreeAsync", POOLED, -11 * MIB, 0),
+        ("hipFree", MANAGED, -7 * MIB, 0),
+        ("hipHostFree", PINNED, -5 * MIB, None),
+        ("hipFree", DEVICE, -3 * MIB, 0),
+    ]
+
+
+@each_rocm
+def test_scratch_memory(rocm):
+    result = record("hip_cases", "shape", rocm=rocm, flags=["--trace", "kernels,memory"])
+    trace = checked(result)
+    if rocm in (OLD, "6.0.2"):
+        assert "scratch" in trace.note[0]["text"]
+        return
+    (asked,) = (row for row in result.log if row["kind"] == "scratch")
+    lanes = 104 * 32 * 64  # the stand-in's compute units, their scratch slots, and a wave
+    scratch = trace.memory[0]
+    assert (scratch["type"], scratch["bytes"]) == (SCRATCH, asked["lane_bytes"] * lanes)
+    assert (scratch["device"], scratch["queue"]) == ("gfx90a", trace.kernel[0]["queue"])
+
+
+@each_rocm
+def test_kernels_are_selected_by_name(rocm):
+    result = record("hip_cases", "three_kernels", rocm=rocm, flags=["--kernel", "^sec|ird$"])
+    trace = Trace(result)
+    check_kernels(trace, [row for row in result.dispatches if row["name"] != "first"])
+    assert len(trace.kernel) == 3
+
+
+def test_a_selected_node_keeps_its_number():
+    trace = Trace(record("hip_graph", 2, flags=["--kernel", "node_c"]))
+    assert [(row["symbol"], row["node"]) for row in trace.kernel] == [("node_c", 3)] * 2
+
+
+def test_kernels_alone_keep_their_streams():
+    trace = Trace(record("hip_streams", flags=["--trace", "kernels"]))
+    assert [row["stream"] for row in trace.kernel] == [1] * 5 + [2] * 5
+    assert not trace.call and not trace.copy
+
+
+@each_rocm_and_gpu
+@pytest.mark.parametrize("way", ["stream", "query", "copy", "callback"])
+def test_work_that_the_program_saw_end_survives_a_kill(rocm, way):
+    result = record("hip_cases", "killed", way, rocm=rocm, status=None)
+    assert result.returncode in (-signal.SIGKILL, 128 + signal.SIGKILL)
+    trace = Trace(result)
+    assert (len(trace.kernels("first")), len(trace.copy)) == (200, 2 if way == "copy" else 1)
+    assert not any(row["unfinished"] for row in trace.kernel + trace.copy)
+    if result.log:
+        check_kernels(trace, result.dispatches)
+
+
+@each_rocm
+def test_a_hung_kernel_and_the_call_that_waits(rocm):
+    settings = {"slow": "second", "slow_ns": 10**12}
+    result = record("hip_cases", "hung", rocm=rocm, settings=settings, status=None)
+    trace = Trace(result)
+    check_kernels(trace, result.dispatches)
+    assert [row["symbol"] for row in trace.kernel if row["unfinished"]] == [
+        "second",
+        "third",
+        "third",
+    ]
+    assert [row["name"] for row in trace.call if row["unfinished"]] == ["hipDeviceSynchronize"]
+
+
+@pytest.mark.parametrize("rocm, ppm", [(OLD, -100), (NEW, 100)])
+def test_drifting_clocks_and_impossible_times(rocm, ppm):
+    settings = {"drift_ppm": ppm, "zero": "second", "reversed": "third"}
+    result = record("hip_cases", "three_kernels", 20000, rocm=rocm, settings=settings)
+    trace = Trace(result)
+    flagged = [row["symbol"] for row in trace.kernel if row["flags"] & BAD_TIME]
+    assert sorted(flagged) == ["second", "second", "third"]
+    trace.kernel[:] = trace.kernels("first")
+    check_kernels(trace, [row for row in result.dispatches if row["name"] == "first"])
+    assert all(a["end"] <= b["begin"] for a, b in zip(trace.kernel, trace.kernel[1:]))
+    total = sum(row["total_ns"] for row in report(result.trace)["kernels"])
+    assert total == pytest.approx(60 * 10000, rel=0.005)
