@@ -18,6 +18,7 @@ if(GT_NVTX_INCLUDE)
     gt_test_program(nvtx_forms SOURCES nvtx_forms.c LINK nvtx_headers)
 endif()
 
+gt_test_program(marker_crowd SHARED SOURCES crowd.c LINK gt_sdk_roctx)
 gt_test_program(roctx_rival SOURCES rival.c LINK gt_roctx64)
 gt_test_program(register_rival SHARED SOURCES rival.c)
 target_compile_definitions(tests-register_rival PRIVATE REGISTER)

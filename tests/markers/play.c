@@ -85,14 +85,6 @@ static void perform_on_thread(void)
         abort();
 }
 
-static void await_line(void)
-{
-    puts("waiting");
-    fflush(stdout);
-    while (getchar() > '\n') {
-    }
-}
-
 static void perform_line(const char *operation, int number, const char *text)
 {
     if (!strcmp(operation, "push"))
@@ -111,8 +103,6 @@ static void perform_line(const char *operation, int number, const char *text)
         perform_on_thread();
     else if (!strcmp(operation, "fork"))
         perform_in_child();
-    else if (!strcmp(operation, "await"))
-        await_line();
     else if (!strcmp(operation, "kill"))
         raise(SIGKILL);
 #if defined(SDK)

@@ -9,6 +9,7 @@ from marker_scripts import (
     GEMM_FLOAT,
     PLAIN,
     STREAM,
+    Trace,
     in_child,
     launch,
     line,
@@ -24,7 +25,7 @@ from marker_scripts import (
 )
 
 import stand_in
-from harness import report
+from harness import PROGRAMS, report
 
 PAUSE, RESUME = line("pause"), line("resume")
 
@@ -78,6 +79,16 @@ def test_scopes_follow_a_model(seed):
             lines.append(launch())
             expected.append(tuple(entry[0] for entry in opened))
     assert play_on_hip("nvtx", *lines).kernel_paths() == expected
+
+
+def test_threads_at_once_within_a_selected_range():
+    command = ["hip_play", PROGRAMS / "libmarker_crowd.so", 300]
+    trace = Trace(stand_in.record(*command, flags=["--range", "round"]))
+    assert (len(trace.kernels), len(trace.ranges)) == (1800, 5400)
+    assert not any(row["flags"] for row in trace.ranges)
+    for kernel, path in zip(trace.kernels, trace.kernel_paths()):
+        own = ["round", f"started {kernel['thread']}", f"pushed {kernel['thread']}"]
+        assert [name for name in path if name in own or "started" not in name] == own
 
 
 def test_scopes_are_defined_only_where_work_is_launched_and_only_once():

@@ -3,10 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum {
-    USUAL_CAPACITY = 160, /* ranges of this capacity are kept for reuse */
-    SHORT_TEXT = 32,      /* is copied whole, which beats a copy of unknown length */
-};
+#define HOT static inline __attribute__((always_inline))
+
+enum { USUAL_CAPACITY = 160 }; /* ranges of this capacity are kept for reuse */
 
 atomic_uint gt_range_use;
 _Thread_local struct gt_range_stack gt_range_stack;
@@ -53,53 +52,65 @@ static void lose_range(void)
         gt_lose(GT_LOST_NO_RESOURCES, 1);
 }
 
-/* Returns the id of the unfinished record, or 0 if it could not be stored. */
-static inline uint64_t store_start(const struct gt_open_range *range, enum gt_range_type type)
+/* Messages are mostly short, and two moves that overlap beat a call of memcpy. */
+HOT void copy_text(char *to, const char *from, size_t size)
 {
-    const struct gt_open_range *around = gt_range_stack.top;
-    uint32_t domain = gt_domain_definition(range->domain);
-    uint32_t thread = gt_thread_id();
+    if (size >= 16 && size <= 32) {
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else if (size >= 8 && size < 16) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4 && size < 8) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else {
+        memcpy(to, from, size);
+    }
+}
+
+/* Returns the id of the record, or 0 if it could not be stored. */
+HOT uint64_t store(struct gt_domain *domain, struct gt_message message, enum gt_range_type type)
+{
+    uint64_t now = gt_ticks();
+    uint32_t definition = domain->name ? gt_domain_definition(domain) : 0;
     uint64_t id = gt_new_id();
-    uint32_t size = GT_MIN(range->size, (uint32_t)GT_MAX_BYTES);
-    struct gt_range *place = gt_reserve(sizeof *place + GT_MAX(size, (uint32_t)SHORT_TEXT));
+    uint32_t size = (uint32_t)GT_MIN(message.size, (size_t)GT_MAX_BYTES);
+    struct gt_range *place = gt_reserve(sizeof *place + size);
     if (GT_UNLIKELY(!place))
         return 0;
-    if (GT_LIKELY(size <= SHORT_TEXT))
-        memcpy(place + 1, range->text, SHORT_TEXT);
-    else
-        memcpy(place + 1, range->text, size);
-    *place =
-        (struct gt_range){.record = {.kind = GT_RANGE,
-                                     .flags = GT_UNFINISHED | (size < range->size ? GT_CUT : 0),
-                                     .type = type,
-                                     .thread = thread,
-                                     .id = id,
-                                     .size = size},
-                          .parent = around ? around->id : 0,
-                          .domain = domain,
-                          .api = range->domain->api};
-    place->record.begin = gt_ticks();
+    uint8_t flags = (type == GT_MARK ? 0 : GT_UNFINISHED) | (size < message.size ? GT_CUT : 0);
+    *place = (struct gt_range){.record = {.kind = GT_RANGE,
+                                          .flags = flags,
+                                          .type = type,
+                                          .thread = gt_thread.tid,
+                                          .begin = now,
+                                          .end = type == GT_MARK ? now : 0,
+                                          .id = id,
+                                          .size = size},
+                               .parent = gt_range_stack.top ? gt_range_stack.top->id : 0,
+                               .domain = definition,
+                               .api = domain->api};
+    copy_text((char *)(place + 1), message.text, size);
     gt_commit(sizeof *place + size);
     return id;
 }
 
 /* The range that --range names is itself inside the selection. */
-static inline __attribute__((always_inline)) void open_range(struct gt_open_range *range,
-                                                             struct gt_domain *domain,
-                                                             struct gt_message message,
-                                                             enum gt_range_type type)
+HOT void open_range(struct gt_open_range *range, struct gt_domain *domain,
+                    struct gt_message message, enum gt_range_type type)
 {
     range->domain = domain;
     range->size = (uint32_t)message.size;
-    memcpy(range->text, message.text, message.size);
+    copy_text(range->text, message.text, message.size);
     range->selected =
         message.size == selection.size && !memcmp(message.text, selection.text, message.size);
     if (GT_UNLIKELY(range->selected))
         count_selected(true);
-    range->id = gt_capturing(GT_CAPTURE_MARKERS) ? store_start(range, type) : 0;
+    range->id = gt_capturing(GT_CAPTURE_MARKERS) ? store(domain, message, type) : 0;
 }
 
-static inline void close_range(const struct gt_open_range *range)
+HOT void close_range(const struct gt_open_range *range)
 {
     if (range->id)
         gt_finish(range->id, GT_HOST_TICKS, 0, gt_ticks(), 0);
@@ -264,16 +275,8 @@ void gt_range_stop(enum gt_id_source source, uint64_t id)
 
 void gt_mark(struct gt_domain *domain, struct gt_message message)
 {
-    if (!gt_capturing(GT_CAPTURE_MARKERS))
-        return;
-    struct gt_range mark = {.record = {.kind = GT_RANGE, .type = GT_MARK},
-                            .parent = gt_range_stack.top ? gt_range_stack.top->id : 0,
-                            .domain = gt_domain_definition(domain),
-                            .api = domain->api};
-    mark.record.thread = gt_thread_id();
-    mark.record.id = gt_new_id();
-    mark.record.begin = mark.record.end = gt_ticks();
-    gt_emit_text(&mark, sizeof mark, message.text, message.size);
+    if (gt_capturing(GT_CAPTURE_MARKERS))
+        store(domain, message, GT_MARK);
 }
 
 static void free_ranges(struct gt_open_range *range)

@@ -29,56 +29,60 @@ static inline bool recording(void)
 
 static inline void trace_mark(const struct gt_roctx_core *next, const char *message)
 {
-    bool outer = forwarding;
-    if (recording())
-        gt_mark(&domain, gt_message(message));
+    if (!recording()) {
+        next->mark(message);
+        return;
+    }
+    gt_mark(&domain, gt_message(message));
     forwarding = true;
     next->mark(message);
-    forwarding = outer;
+    forwarding = false;
 }
 
 static inline int trace_push(const struct gt_roctx_core *next, const char *message)
 {
-    bool outer = forwarding;
+    if (!recording())
+        return next->push(message);
+    gt_range_push(&domain, gt_message(message));
     forwarding = true;
     int level = next->push(message);
-    forwarding = outer;
-    if (recording())
-        gt_range_push(&domain, gt_message(message));
+    forwarding = false;
     return level;
 }
 
 static inline int trace_pop(const struct gt_roctx_core *next)
 {
-    bool outer = forwarding;
-    if (recording())
-        gt_range_pop(&domain);
+    if (!recording())
+        return next->pop();
+    gt_range_pop(&domain);
     forwarding = true;
     int level = next->pop();
-    forwarding = outer;
+    forwarding = false;
     return level;
 }
 
 static uint64_t trace_start(const struct gt_roctx_core *next, enum gt_id_source source,
                             const char *message)
 {
-    bool outer = forwarding;
+    if (!recording())
+        return next->start(message);
     forwarding = true;
     uint64_t id = next->start(message);
-    forwarding = outer;
-    if (recording())
-        gt_range_start(&domain, gt_message(message), source, id);
+    forwarding = false;
+    gt_range_start(&domain, gt_message(message), source, id);
     return id;
 }
 
 static void trace_stop(const struct gt_roctx_core *next, enum gt_id_source source, uint64_t id)
 {
-    bool outer = forwarding;
-    if (recording())
-        gt_range_stop(source, id);
+    if (!recording()) {
+        next->stop(id);
+        return;
+    }
+    gt_range_stop(source, id);
     forwarding = true;
     next->stop(id);
-    forwarding = outer;
+    forwarding = false;
 }
 
 /* librocprofiler-sdk-roctx */
