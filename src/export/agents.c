@@ -53,6 +53,12 @@ uint64_t gt_agent_property(const struct gt_agent *agent, const char *name)
     if (!strcasecmp(name, "max_waves_per_cu"))
         return gt_agent_property(agent, "max_waves_per_simd") *
                gt_agent_property(agent, "simd_per_cu");
+    if (!strncasecmp(name, "workgroup_max_dim", strlen("workgroup_max_dim")))
+        return gt_agent_property(agent, "workgroup_max_size");
+    /* The driver does not tell these; rocprofv3 gives every GPU the same. */
+    if (!strncasecmp(name, "grid_max_dim", strlen("grid_max_dim")) &&
+        stated(agent, "grid_max_size") && !agent->is_host)
+        return strcasecmp(name, "grid_max_dim_x") ? UINT16_MAX : INT32_MAX;
     return 0;
 }
 
