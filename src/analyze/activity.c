@@ -222,9 +222,10 @@ void gt_print_process(FILE *out, const json_object *process)
     char *name = gt_short_name(program ? basename(program) : "?", COMMAND_WIDTH);
     char *ending = ending_of(process);
     bool ranked = gt_get(process, "rank");
-    gt_print_paragraph(out, "  ", "%s%s%s%s (pid %" PRIu64 " on %s) %s", ranked ? "rank " : "",
+    gt_print_paragraph(out, "  ", "%s%s%s%s (pid %" PRIu64 " on %s) %s%s", ranked ? "rank " : "",
                        gt_get_text(process, "rank"), ranked ? ": " : "", name,
-                       gt_get_number(process, "pid"), gt_get_text(process, "host"), ending);
+                       gt_get_number(process, "pid"), gt_get_text(process, "host"), ending,
+                       gt_get_number(process, "totals_only") ? "; totals only" : "");
     free(ending);
     free(name);
     const json_object *threads = gt_get(process, "threads"), *work = gt_get(process, "unfinished");

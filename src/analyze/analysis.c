@@ -108,6 +108,28 @@ static void read_processes(struct gt_analysis *analysis)
     free(groups.stale);
 }
 
+static void read_summaries(struct gt_analysis *analysis)
+{
+    struct gt_selection selection = {
+        .kinds = GT_BIT(GT_SUMMARY), .from = analysis->options.from, .to = analysis->options.to};
+    struct gt_cursor *cursor = gt_cursor_open(analysis->trace, &selection);
+    for (struct gt_batch batch; gt_cursor_next(cursor, &batch);) {
+        gt_stats_add(analysis->stats, &batch);
+        analysis->totals_only[batch.process] = true;
+        for (size_t i = 0; i < batch.count; i++) {
+            const struct gt_summary *sum = gt_row(&batch, i);
+            const struct gt_device *device = gt_definition(analysis->trace, GT_DEVICE, sum->device);
+            analysis->bad_times += sum->untimed;
+            if (!sum->device || device->is_host)
+                continue;
+            analysis->device_used[sum->device] = true;
+            gt_timeline_add_summary(&analysis->timelines[analysis->gpus.of_device[sum->device]],
+                                    sum);
+        }
+    }
+    gt_cursor_close(cursor);
+}
+
 static const char *step_range(const struct gt_trace *trace, const char *wanted)
 {
     for (uint32_t scope = gt_definition_count(trace, GT_SCOPE); scope && !wanted; scope--)
@@ -129,6 +151,7 @@ struct gt_analysis *gt_analyze(struct gt_trace *trace, struct gt_analysis_option
                                      .stats = gt_stats_new(trace),
                                      .gpus = gt_gpus_find(trace),
                                      .device_used = one_for_each(trace, GT_DEVICE, sizeof(bool)),
+                                     .totals_only = one_for_each(trace, GT_PROCESS, sizeof(bool)),
                                      .collectives = gt_collectives_new(trace),
                                      .steps.range = step_range(trace, options.step),
                                      .call_classes = one_for_each(trace, GT_FUNCTION, 1),
@@ -140,6 +163,7 @@ struct gt_analysis *gt_analyze(struct gt_trace *trace, struct gt_analysis_option
         analysis->call_classes[function] = gt_call_class(gt_text(trace, GT_FUNCTION, function));
 
     read_processes(analysis);
+    read_summaries(analysis);
 
     gt_origins_finish(&analysis->origins);
     gt_collectives_finish(&analysis->collectives);
@@ -162,6 +186,7 @@ void gt_analysis_free(struct gt_analysis *analysis)
     gt_steps_free(&analysis->steps);
     gt_stats_free(analysis->stats);
     free(analysis->device_used);
+    free(analysis->totals_only);
     free(analysis->ranges);
     free(analysis->call_classes);
     free(analysis->kernel_classes);

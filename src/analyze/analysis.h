@@ -21,6 +21,7 @@ struct gt_analysis {
     struct gt_gpus gpus;
     struct gt_timeline *timelines; /* by GPU */
     bool *device_used;             /* by device definition */
+    bool *totals_only;             /* by process */
     struct gt_origins origins;
     struct gt_collectives collectives;
     struct gt_steps steps;

@@ -154,7 +154,8 @@ bool gt_collectives_work(struct gt_collectives *collectives, const struct gt_wor
         uint64_t share = left / pending->group_size;
         left -= share;
         pending->line->device_ns += share;
-        pending->arrival.time = work->record.begin;
+        if (!gt_trace_status(collectives->trace)->rows[GT_SUMMARY])
+            pending->arrival.time = work->record.begin;
         pending->arrival.device = work->device;
         arrive(collectives, pending);
     }

@@ -1,5 +1,6 @@
 /* Collectives with the device time of their kernels, and the ranks that keep the others waiting. A
- * rank arrives when its kernel starts, or when it makes the call if no kernel was recorded. */
+ * rank arrives when its kernel starts, or when it makes the call if no kernel was recorded. So that
+ * all are judged alike, it is always the call if some ranks kept totals only. */
 #ifndef GT_ANALYZE_COLLECTIVES_H
 #define GT_ANALYZE_COLLECTIVES_H
 

@@ -177,6 +177,7 @@ static void put_doubts(json_object *diff, const json_object *const reports[2])
 {
     static const char *const names[] = {"the run before", "the run after"};
     json_object *doubts = gt_put(diff, "doubts", gt_new_list());
+    json_object *notes = gt_put(diff, "notes", gt_new_list());
     for (int side = 0; side < 2; side++) {
         const json_object *report = reports[side];
         const char *problem = json_object_get_string(gt_item(gt_get(report, "problems"), 0));
@@ -185,6 +186,14 @@ static void put_doubts(json_object *diff, const json_object *const reports[2])
                                           problem ? problem : "see its report"));
         if (gt_get_number(report, "bad_times"))
             gt_add(doubts, gt_json_format("%s has operations with impossible times", names[side]));
+        if (gt_sum(gt_get(report, "processes"), "totals_only"))
+            gt_add(notes,
+                   gt_json_format("in %s, %s kept totals only: their noise, causes of idle time "
+                                  "and ranges' device time are unknown",
+                                  names[side],
+                                  gt_counted(gt_sum(gt_get(report, "processes"), "totals_only"),
+                                             "process", "processes")
+                                      .text));
         if (gt_get_number(report, "trimmed_files"))
             gt_add(doubts, gt_json_format("only the last part of %s was kept", names[side]));
     }
@@ -192,6 +201,9 @@ static void put_doubts(json_object *diff, const json_object *const reports[2])
     if (gt_length(gt_get(after, "processes")) < gt_length(gt_get(before, "processes")) ||
         gt_get_number(after, "missing_ranks") != gt_get_number(before, "missing_ranks"))
         gt_add(doubts, gt_json_format("the runs do not have the same processes or ranks"));
+    if (gt_sum(gt_get(after, "processes"), "totals_only") !=
+        gt_sum(gt_get(before, "processes"), "totals_only"))
+        gt_add(doubts, gt_json_format("the runs kept detail for different numbers of processes"));
     if (failed_processes(after) > failed_processes(before))
         gt_add(doubts, gt_json_format("a process of the run after exited with an error"));
     if (!json_object_equal(gt_get(after, "selections"), gt_get(before, "selections")))
@@ -323,6 +335,9 @@ void gt_print_diff(const struct gt_page *page, const json_object *diff)
     for (size_t i = 0; i < gt_length(gt_get(diff, "doubts")); i++)
         gt_print_paragraph(page->out, "warning: ", "%s",
                            json_object_get_string(gt_item(gt_get(diff, "doubts"), i)));
+    for (size_t i = 0; i < gt_length(gt_get(diff, "notes")); i++)
+        gt_print_paragraph(page->out, "note: ", "%s",
+                           json_object_get_string(gt_item(gt_get(diff, "notes"), i)));
     const json_object *kernels = gt_get(diff, "kernels");
     if (gt_length(gt_get(kernels, "rows")) && !gt_get_number(kernels, "in_common"))
         gt_print_paragraph(page->out, "warning: ", "the runs have no kernels in common");

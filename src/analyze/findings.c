@@ -64,7 +64,7 @@ static const struct kind LATE_RANK = {.name = "late rank",
 /* Returns the finding, to which the evidence is still due, or NULL if too little is at stake. */
 static json_object *find(json_object *report, const struct kind *kind, double ns)
 {
-    double whole = (double)gt_sum(gt_get(report, "devices"), "span_ns");
+    double whole = (double)gt_get_number(report, "examined_ns");
     if (ns < LEAST_NS || ns < LEAST_SHARE * whole || !whole)
         return NULL;
     json_object *finding = gt_add(gt_get(report, "findings"), gt_new_object());

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { GAP = 2, MOST_COLUMNS = 12, WIDEST_WORDS = 36, NARROWEST_NAME = 20 };
 
@@ -108,10 +109,11 @@ void gt_print_paragraph(FILE *out, const char *lead, const char *format, ...)
     va_end(arguments);
     char *text = gt_printable(gt_allocated(length < 0 ? NULL : raw), (size_t)length);
     size_t indent = strlen(lead), column = indent;
+    bool is_log = out == stderr && !isatty(STDERR_FILENO);
     fputs(lead, out);
     for (char *rest = text, *word; (word = strsep(&rest, " "));) {
         size_t width = gt_text_width(word);
-        if (word != text && column + 1 + width > GT_PAGE_WIDTH) {
+        if (word != text && !is_log && column + 1 + width > GT_PAGE_WIDTH) {
             fprintf(out, "\n%*s", (int)indent, "");
             column = indent;
         } else if (word != text) {

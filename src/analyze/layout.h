@@ -44,7 +44,8 @@ struct gt_column {
 void gt_print_table(const struct gt_page *page, const char *title, const json_object *rows,
                     const struct gt_column *columns);
 
-/* Wraps the text, with lead before the first line and as many spaces before the others. */
+/* Wraps the text, with lead before the first line and as many spaces before the others. What goes
+ * to a log through stderr stays on one line, for grep. */
 void gt_print_paragraph(FILE *out, const char *lead, const char *format, ...) GT_PRINTF(3);
 
 /* Such as "1 kernel" and "1,200 kernels". */

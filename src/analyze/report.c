@@ -14,10 +14,12 @@ static void put_spread(json_object *row, const struct gt_times *times)
 {
     gt_put_number(row, "total_ns", times->total);
     gt_put_known(row, "min_ns", times->min, times->count);
-    gt_put_known(row, "median_ns", gt_times_quantile(times, 0.5), times->count);
-    gt_put_known(row, "p99_ns", gt_times_quantile(times, 0.99), times->count);
+    gt_put_known(row, "median_ns", gt_times_quantile(times, 0.5), gt_times_samples(times));
+    gt_put_known(row, "p99_ns", gt_times_quantile(times, 0.99), gt_times_samples(times));
     gt_put_known(row, "max_ns", times->max, times->count);
     gt_put_rounded(row, "stddev_ns", gt_times_deviation(times));
+    if (!gt_times_samples(times))
+        gt_put(row, "stddev_ns", NULL);
 }
 
 static void put_totals(json_object *row, const struct gt_line *line)
@@ -227,6 +229,12 @@ static void put_caveats(json_object *report, const struct gt_analysis *analysis)
          "arrivals at collectives are", "left out of the late ranks; --from and --to select fewer");
     warn(report, analysis->origins.unlisted_nodes, "operation is", "operations are",
          "left out of the graph nodes, of which there are too many");
+    json_object *processes = gt_get(report, "processes");
+    for (size_t i = 0; i < gt_length(processes); i++)
+        gt_put_flag(gt_item(processes, i), "totals_only", analysis->totals_only[i + 1]);
+    warn(report, gt_sum(processes, "totals_only"), "process", "processes",
+         "kept totals only; medians, spreads, shapes, steps, findings and the ranges' device time "
+         "rest on the others");
     if (analysis->options.step && !gt_get(report, "steps"))
         gt_add(gt_get(report, "warnings"),
                gt_json_format(

@@ -14,6 +14,7 @@ static char *name_of_cause(const struct gt_trace *trace, struct gt_idle idle)
         return gt_format("host in %s", gt_text(trace, GT_FUNCTION, idle.function));
     case GT_OTHER_STREAM: return gt_format("another stream");
     case GT_LAUNCH_LATENCY: return gt_format("launch latency");
+    case GT_UNKNOWN_CAUSE: return gt_format("cause not recorded");
     default: return gt_format("host launched late");
     }
 }
@@ -167,15 +168,16 @@ static void put_time(json_object *row, const struct gt_timeline *timeline)
     uint64_t span = timeline->busy.until - timeline->first;
     gt_put_number(row, "operations", timeline->operations);
     gt_put_number(row, "span_ns", span);
-    gt_put_number(row, "busy_ns", timeline->busy.ns);
-    gt_put_number(row, "idle_ns", span - timeline->busy.ns);
-    gt_put_number(row, "compute_ns", timeline->compute.ns);
+    gt_put_number(row, "busy_ns", GT_MIN(timeline->busy.ns, span));
+    gt_put_number(row, "idle_ns", span - GT_MIN(timeline->busy.ns, span));
+    bool known = !timeline->totals_only;
     uint64_t collectives = timeline->kernels.ns - timeline->compute.ns;
     uint64_t copies = timeline->busy.ns - timeline->kernels.ns;
-    gt_put_number(row, "exposed_collective_ns", collectives);
-    gt_put_number(row, "hidden_collective_ns", timeline->collectives.ns - collectives);
-    gt_put_number(row, "exposed_copy_ns", copies);
-    gt_put_number(row, "hidden_copy_ns", timeline->copies.ns - copies);
+    gt_put_known(row, "compute_ns", timeline->compute.ns, known);
+    gt_put_known(row, "exposed_collective_ns", collectives, known);
+    gt_put_known(row, "hidden_collective_ns", timeline->collectives.ns - collectives, known);
+    gt_put_known(row, "exposed_copy_ns", copies, known);
+    gt_put_known(row, "hidden_copy_ns", timeline->copies.ns - copies, known);
 }
 
 static json_object *describe_gpu(const struct gt_analysis *analysis, size_t gpu,
@@ -200,11 +202,13 @@ void gt_put_devices(json_object *report, const struct gt_analysis *analysis)
     struct pool *pools = put_memory(memory, analysis);
     json_object **rows = gt_zeroed(analysis->gpus.table.lines.count, sizeof(json_object *));
     struct gt_map idle = {0};
+    uint64_t examined = 0;
     for (size_t gpu = 0; gpu < analysis->gpus.table.lines.count; gpu++) {
         const struct gt_timeline *timeline = &analysis->timelines[gpu];
         bool is_host = analysis->gpus.table.lines.items[gpu]->tag;
-        if (timeline->operations || (pools[gpu].device && !is_host))
+        if (timeline->operations || timeline->totals_only || (pools[gpu].device && !is_host))
             rows[gpu] = gt_add(devices, describe_gpu(analysis, gpu, &pools[gpu]));
+        examined += timeline->totals_only ? 0 : gt_get_number(rows[gpu], "span_ns");
         for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&timeline->idle, entry));)
             gt_map_entry(&idle, entry->key)->value += entry->value;
     }
@@ -217,6 +221,7 @@ void gt_put_devices(json_object *report, const struct gt_analysis *analysis)
         gt_put_process_name(user, analysis->trace, device->process);
         gt_put_number(user, "index", device->index);
     }
+    gt_put_number(report, "examined_ns", examined);
     put_idle_causes(report, analysis, &idle);
     gt_put(report, "memory", memory);
     gt_map_free(&idle);

@@ -62,7 +62,7 @@ static void print_opening(FILE *out, const json_object *report)
 static void print_findings(FILE *out, const json_object *report)
 {
     const json_object *findings = gt_get(report, "findings");
-    double whole = (double)gt_sum(gt_get(report, "devices"), "span_ns");
+    double whole = (double)gt_get_number(report, "examined_ns");
     if (gt_length(findings))
         fputs("\nFindings\n", out);
     for (size_t i = 0; i < gt_length(findings); i++) {
@@ -106,18 +106,16 @@ static void put_device_cells(json_object *row)
     free(others);
 }
 
-static void add_use(json_object *rows, const json_object *devices, const char *name,
-                    const char *key, const char *hidden_key)
+static void add_use(json_object *rows, const char *name, uint64_t ns, uint64_t hidden_ns)
 {
-    uint64_t hidden = hidden_key ? gt_sum(devices, hidden_key) : 0;
-    if (!gt_sum(devices, key) && !hidden)
+    if (!ns && !hidden_ns)
         return;
     json_object *row = gt_add(rows, gt_new_object());
-    gt_put_number(row, "total_ns", gt_sum(devices, key));
+    gt_put_number(row, "total_ns", ns);
     gt_put(row, "name",
-           hidden
-               ? gt_json_format("%s (%s more hide behind kernels)", name, gt_time_text(hidden).text)
-               : gt_json_format("%s", name));
+           hidden_ns ? gt_json_format("%s (%s more hide behind kernels)", name,
+                                      gt_time_text(hidden_ns).text)
+                     : gt_json_format("%s", name));
 }
 
 static void print_devices(const struct gt_page *page, const json_object *report)
@@ -134,9 +132,13 @@ static void print_devices(const struct gt_page *page, const json_object *report)
                put_device_cells);
 
     json_object *rows = gt_new_list();
-    add_use(rows, devices, "computing", "compute_ns", NULL);
-    add_use(rows, devices, "collectives alone", "exposed_collective_ns", "hidden_collective_ns");
-    add_use(rows, devices, "copies alone", "exposed_copy_ns", "hidden_copy_ns");
+    add_use(rows, "computing", gt_sum(devices, "compute_ns"), 0);
+    add_use(rows, "collectives alone", gt_sum(devices, "exposed_collective_ns"),
+            gt_sum(devices, "hidden_collective_ns"));
+    add_use(rows, "copies alone", gt_sum(devices, "exposed_copy_ns"),
+            gt_sum(devices, "hidden_copy_ns"));
+    add_use(rows, "busy, in processes that kept totals only",
+            gt_sum(devices, "busy_ns") - gt_sum(rows, "total_ns"), 0);
     for (size_t i = 0; i < gt_length(causes); i++) {
         const json_object *cause = gt_item(causes, i), *range = gt_item(gt_get(cause, "ranges"), 0);
         char *where = gt_get(range, "name")

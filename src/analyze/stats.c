@@ -94,16 +94,19 @@ static inline void count_event(struct gt_line *line, const struct gt_record *rec
         gt_times_add(&line->times, record->end - record->begin);
 }
 
+static struct gt_line *function_line(struct gt_stats *stats, uint32_t index)
+{
+    const struct gt_record *function = gt_definition(stats->trace, GT_FUNCTION, index);
+    return named_line(&stats->calls, function->type, gt_text(stats->trace, GT_FUNCTION, index));
+}
+
 static void add_calls(struct gt_stats *stats, struct gt_batch batch)
 {
     struct gt_line **lines = stats->lookup->functions;
     for (size_t i = 0; i < batch.count; i++) {
         const struct gt_record *call = gt_row(&batch, i);
-        if (GT_UNLIKELY(!lines[call->type])) {
-            const struct gt_record *function = gt_definition(stats->trace, GT_FUNCTION, call->type);
-            lines[call->type] = named_line(&stats->calls, function->type,
-                                           gt_text(stats->trace, GT_FUNCTION, call->type));
-        }
+        if (GT_UNLIKELY(!lines[call->type]))
+            lines[call->type] = function_line(stats, call->type);
         count_event(lines[call->type], call);
     }
 }
@@ -158,6 +161,31 @@ static void add_memory(struct gt_stats *stats, struct gt_batch batch)
     }
 }
 
+static struct gt_line *summed_line(struct gt_stats *stats, const struct gt_summary *sum,
+                                   const char *text)
+{
+    switch (gt_summed_kind(sum)) {
+    case GT_CALL: return function_line(stats, sum->function);
+    case GT_KERNEL: return gt_kernel_line(stats, sum->symbol);
+    case GT_COPY: return named_line(&stats->copies, sum->copy_type, gt_copy_name(sum->copy_type));
+    default: return gt_range_line(stats, 0, text, sum->record.size);
+    }
+}
+
+static void add_summaries(struct gt_stats *stats, struct gt_batch batch, uint64_t kinds)
+{
+    for (size_t i = 0; i < batch.count; i++) {
+        const struct gt_summary *sum = gt_row(&batch, i);
+        if (!gt_summed_kind(sum) || !(kinds & GT_BIT(gt_summed_kind(sum))))
+            continue;
+        struct gt_line *line = summed_line(stats, sum, gt_row_bytes(&batch, i));
+        line->calls += sum->count;
+        line->bytes += sum->bytes;
+        gt_times_add_sum(&line->times, sum->count - GT_MIN(sum->untimed, sum->count), sum->total_ns,
+                         sum->min_ns, sum->max_ns);
+    }
+}
+
 void gt_stats_add(struct gt_stats *stats, const struct gt_batch *batch)
 {
     switch (batch->kind) {
@@ -166,6 +194,7 @@ void gt_stats_add(struct gt_stats *stats, const struct gt_batch *batch)
     case GT_COPY: add_copies(stats, *batch); break;
     case GT_RANGE: add_ranges(stats, *batch); break;
     case GT_MEMORY: add_memory(stats, *batch); break;
+    case GT_SUMMARY: add_summaries(stats, *batch, UINT64_MAX); break;
     default: break;
     }
 }
@@ -190,9 +219,14 @@ void gt_stats_finish(struct gt_stats *stats)
 struct gt_stats *gt_stats_collect(struct gt_trace *trace, const struct gt_selection *selection)
 {
     struct gt_stats *stats = gt_stats_new(trace);
-    struct gt_cursor *cursor = gt_cursor_open(trace, selection);
+    struct gt_selection with_summaries = *selection;
+    with_summaries.kinds |= GT_BIT(GT_SUMMARY);
+    struct gt_cursor *cursor = gt_cursor_open(trace, &with_summaries);
     for (struct gt_batch batch; gt_cursor_next(cursor, &batch);)
-        gt_stats_add(stats, &batch);
+        if (batch.kind == GT_SUMMARY)
+            add_summaries(stats, batch, selection->kinds);
+        else
+            gt_stats_add(stats, &batch);
     gt_cursor_close(cursor);
     gt_stats_finish(stats);
     return stats;

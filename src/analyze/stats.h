@@ -30,7 +30,7 @@ struct gt_stats {
 };
 
 /* Reads the selected events, which count in full even if they reach out of the span, and returns
- * sorted tables. */
+ * sorted tables. The summaries that stand for such events count too. */
 struct gt_stats *gt_stats_collect(struct gt_trace *trace, const struct gt_selection *selection);
 
 /* The same in steps, for a caller that reads the events anyway. Other kinds are ignored. */
@@ -48,6 +48,16 @@ struct gt_line *gt_range_line(struct gt_stats *stats, uint32_t domain, const cha
 /* Such as "host to device" and "pinned". */
 const char *gt_copy_name(uint32_t type);
 const char *gt_memory_name(uint32_t type);
+
+/* The kind of the events that a summary stands for; none for a device's busy time. */
+static inline enum gt_kind gt_summed_kind(const struct gt_summary *sum)
+{
+    static const enum gt_kind kinds[GT_SUMMARY_TYPE_COUNT] = {[GT_SUM_CALLS] = GT_CALL,
+                                                              [GT_SUM_KERNELS] = GT_KERNEL,
+                                                              [GT_SUM_COPIES] = GT_COPY,
+                                                              [GT_SUM_RANGES] = GT_RANGE};
+    return kinds[sum->record.type];
+}
 
 static inline const struct gt_shape *gt_shape_of(const struct gt_line *line)
 {

@@ -21,17 +21,31 @@ static const struct {
     {GT_COLLECTIVE, "collective", "collectives"},
 };
 
-char *gt_describe_contents(const struct gt_trace *trace)
+static void count_events(struct gt_trace *trace, uint64_t counts[GT_KIND_COUNT])
+{
+    memcpy(counts, gt_trace_status(trace)->rows, GT_KIND_COUNT * sizeof *counts);
+    struct gt_selection selection = {.kinds = GT_BIT(GT_SUMMARY)};
+    struct gt_cursor *cursor = gt_cursor_open(trace, &selection);
+    for (struct gt_batch batch; gt_cursor_next(cursor, &batch);)
+        for (size_t i = 0; i < batch.count; i++) {
+            const struct gt_summary *sum = gt_row(&batch, i);
+            counts[gt_summed_kind(sum)] += sum->count;
+        }
+    gt_cursor_close(cursor);
+}
+
+char *gt_describe_contents(struct gt_trace *trace)
 {
     const struct gt_trace_status *status = gt_trace_status(trace);
+    uint64_t counts[GT_KIND_COUNT];
+    count_events(trace, counts);
     char *text;
     size_t size;
     FILE *out = gt_allocated(open_memstream(&text, &size));
     for (size_t i = 0; i < GT_COUNT(CONTENTS); i++)
-        if (status->rows[CONTENTS[i].kind])
-            fprintf(
-                out, "%s%s", ftell(out) ? ", " : "",
-                gt_counted(status->rows[CONTENTS[i].kind], CONTENTS[i].one, CONTENTS[i].many).text);
+        if (counts[CONTENTS[i].kind])
+            fprintf(out, "%s%s", ftell(out) ? ", " : "",
+                    gt_counted(counts[CONTENTS[i].kind], CONTENTS[i].one, CONTENTS[i].many).text);
     if (ftell(out))
         fprintf(out, " in %s", gt_time_text(status->end - GT_MIN(status->begin, status->end)).text);
     else
@@ -50,7 +64,7 @@ const char *gt_why_empty(const struct gt_trace *trace)
     for (size_t i = 0; i < GT_COUNT(CONTENTS); i++)
         if (status->rows[CONTENTS[i].kind])
             return NULL;
-    if (!gt_trace_complete(trace))
+    if (status->rows[GT_SUMMARY] || !gt_trace_complete(trace))
         return NULL;
     if (gt_definition_count(trace, GT_PROCESS))
         return "The run used no GPU while capture was on. Likely reasons: the runtime found no "

@@ -11,7 +11,7 @@
 void gt_print_summary(FILE *out, struct gt_trace *trace, const char *path);
 
 /* Such as "12 kernels and 40 calls in 1.2 s, complete". The caller frees it. */
-char *gt_describe_contents(const struct gt_trace *trace);
+char *gt_describe_contents(struct gt_trace *trace);
 /* The likely reasons if the trace holds no GPU activity, or NULL. */
 const char *gt_why_empty(const struct gt_trace *trace);
 

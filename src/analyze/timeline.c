@@ -333,3 +333,23 @@ void gt_timeline_append(struct gt_timeline *timeline, const struct gt_timeline *
         timeline->habits[i].count += later->habits[i].count;
     }
 }
+
+/* Whether this work overlapped that of other processes is unknown. It is taken not to. */
+void gt_timeline_add_summary(struct gt_timeline *timeline, const struct gt_summary *sum)
+{
+    bool is_busy = sum->record.type == GT_SUM_BUSY, started = timeline->busy.until;
+    gt_map_free(&timeline->idle);
+    *timeline =
+        (struct gt_timeline){.totals_only = true,
+                             .first = timeline->first,
+                             .busy = timeline->busy,
+                             .operations = timeline->operations + sum->count - sum->untimed};
+    if (is_busy) {
+        timeline->first = started ? GT_MIN(timeline->first, sum->record.begin) : sum->record.begin;
+        timeline->busy.until = GT_MAX(timeline->busy.until, sum->record.end);
+        timeline->busy.ns += sum->total_ns;
+    }
+    uint64_t span = timeline->busy.until - timeline->first;
+    charge(&timeline->idle, idle_key(GT_UNKNOWN_CAUSE, 0, 0),
+           span - GT_MIN(timeline->busy.ns, span));
+}

@@ -6,7 +6,13 @@
 #include "analyze/classes.h"
 #include "support/memory.h"
 
-enum gt_idle_cause { GT_HOST_LATE, GT_HOST_IN_CALL, GT_OTHER_STREAM, GT_LAUNCH_LATENCY };
+enum gt_idle_cause {
+    GT_HOST_LATE,
+    GT_HOST_IN_CALL,
+    GT_OTHER_STREAM,
+    GT_LAUNCH_LATENCY,
+    GT_UNKNOWN_CAUSE
+};
 
 /* A cause of idle time. range is the index of a line of ranges plus 1, or 0 outside ranges. */
 struct gt_idle {
@@ -43,6 +49,7 @@ struct gt_timeline {
     struct gt_cover busy, kernels, compute, collectives, copies;
     struct gt_map idle; /* nanoseconds by the key of a gt_idle */
     struct gt_tally habits[GT_HABIT_COUNT];
+    bool totals_only; /* then only its span and its busy time are known */
 
     /* While it is being built. */
     uint64_t last_call;
@@ -72,5 +79,7 @@ void gt_scene_free(struct gt_scene *scene);
 
 /* Adds a timeline that starts after this one's end. */
 void gt_timeline_append(struct gt_timeline *timeline, const struct gt_timeline *later);
+/* Adds the work of a process that kept no detail, after all else. */
+void gt_timeline_add_summary(struct gt_timeline *timeline, const struct gt_summary *sum);
 
 #endif

@@ -10,6 +10,8 @@ enum { GT_EXACT_TIMES = 1024, GT_BUCKET_BITS = 7 };
 
 struct gt_times {
     uint64_t count, total, min, max;
+    /* The part of count and total that came as sums, which deviation and quantiles leave out. */
+    uint64_t summed_count, summed_total;
     /* Of the distances from origin, which is the first value: this keeps rounding small. */
     double squares;
     uint64_t origin;
@@ -43,6 +45,14 @@ static inline void gt_times_add(struct gt_times *times, uint64_t ns)
     times->max = GT_MAX(times->max, ns);
 }
 
+static inline uint64_t gt_times_samples(const struct gt_times *times)
+{
+    return times->count - times->summed_count;
+}
+
+/* Adds values of which only these figures are known. */
+void gt_times_add_sum(struct gt_times *times, uint64_t count, uint64_t total, uint64_t min,
+                      uint64_t max);
 void gt_times_merge(struct gt_times *times, const struct gt_times *other);
 double gt_times_mean(const struct gt_times *times);
 /* The sample's standard deviation; 0 for fewer than two values. */

@@ -1,5 +1,6 @@
 """gputap diff: what it ranks, what it takes for noise, and when its gate refuses."""
 
+import itertools
 import json
 import random
 
@@ -62,7 +63,7 @@ def test_at_most_one_false_alarm_in_100_pairs():
     for seed in range(15):
         make(seed).write(f"{seed}.gputap")
     alarms = 0
-    for a, b in [(a, b) for a in range(15) for b in range(a)][:100]:
+    for a, b in list(itertools.combinations(range(15), 2))[:100]:
         run = gputap("diff", "--json", "--fail-above=0%", f"{a}.gputap", f"{b}.gputap", status=None)
         sections = [x for x in json.loads(run.stdout).values() if "rows" in x]
         alarms += run.returncode != 0 or any(map(changed, sections))

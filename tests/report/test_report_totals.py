@@ -198,3 +198,35 @@ def test_window(flags, calls):
     for i in range(10):
         trace.kernel("k", i * MS, i * MS + US)
     assert by_name(report(trace.write(), flags=flags)["kernels"], "calls") == {"k": calls}
+
+
+def test_ranks_that_kept_totals_only_count_in_totals_and_not_in_spreads():
+    detailed = Trace(rank=0)
+    for i, ns in enumerate([10, 20, 30]):
+        detailed.kernel("k", i * 100, i * 100 + ns)
+    detailed.write("job/0.gputap")
+    summed = Trace(pid=101, rank=1, gpus=["gpu1"])
+    device = summed.devices[0]
+    for begin in (0, 1000):
+        times = {"total_ns": 500, "min_ns": 5, "max_ns": 400}
+        summed.event(
+            "summary", begin, begin + 900, type=1, symbol="k", count=4, device=device, **times
+        )
+        summed.event("summary", begin, begin + 900, type=4, total_ns=450, device=device)
+        summed.event("summary", begin, begin + 900, type=0, name="hipFree", count=2, **times)
+    summed.write("job/1.gputap")
+    result = report("job")
+    (kernel,), (call,) = result["kernels"], result["api"]
+    assert [kernel[key] for key in ("calls", "total_ns", "min_ns", "max_ns")] == [11, 1060, 5, 400]
+    assert (kernel["median_ns"], kernel["stddev_ns"]) == (20, 10)
+    assert (call["calls"], call["median_ns"], call["stddev_ns"]) == (4, None, None)
+    gpu = result["devices"][1]
+    assert (gpu["operations"], gpu["busy_ns"], gpu["idle_ns"], gpu["compute_ns"]) == (
+        8,
+        900,
+        1000,
+        None,
+    )
+    assert by_name(gpu["idle_causes"], "total_ns") == {"cause not recorded": 1000}
+    assert [process["totals_only"] for process in result["processes"]] == [False, True]
+    assert gputap("report", "job").stdout.startswith("11 kernels, 4 calls")

@@ -135,7 +135,17 @@ def test_text_fits_100_columns_and_keeps_what_tells_kernels_apart():
     lines = gputap("report", program.write()).stdout.split("\n")
     assert max(map(len, lines)) <= 100
     first = lines.index("Kernels") + 2
-    assert lines[first].split() == ["3.00", "ms", "33.3%", "1", "3.00", "ms", "3.00", "ms", "short(int)"]
+    assert lines[first].split() == [
+        "3.00",
+        "ms",
+        "33.3%",
+        "1",
+        "3.00",
+        "ms",
+        "3.00",
+        "ms",
+        "short(int)",
+    ]
     assert "elementwise<4, CUDAFunctor_add<" in lines[first + 1]
     assert "elementwise<4, GeluFunctor<" in lines[first + 2]
     assert "and 2 more" in gputap("report", "--top", "1", "run.gputap").stdout
@@ -150,9 +160,26 @@ def test_absurd_values_get_a_report(seed):
 
     trace = Trace(gpus=["a", ""])
     for _ in range(3000):
-        kind = chance.choice(["call", "kernel", "copy", "range", "memory", "collective", "loss"])
-        line = {key: wild(64) for key in ["begin", "end", "launched", "call", "bytes", "grid_x", "count"]}
-        line.update({key: wild(31) for key in ["thread", "graph", "node", "block_x", "ranks", "stream"]})
+        kind = chance.choice(
+            ["call", "kernel", "copy", "range", "memory", "collective", "loss", "summary"]
+        )
+        line = {
+            key: wild(64)
+            for key in [
+                "begin",
+                "end",
+                "launched",
+                "call",
+                "bytes",
+                "grid_x",
+                "count",
+                "total_ns",
+                "untimed",
+            ]
+        }
+        line.update(
+            {key: wild(31) for key in ["thread", "graph", "node", "block_x", "ranks", "stream"]}
+        )
         line.update(kind=kind, process=trace.process, flags=wild(7) & ~1, type=wild(16))
         line.update(name="hipFree", symbol="k", text="step", device=chance.choice([0, 2, 3]))
         trace.lines.append({**line, "scope": trace.scope("step") if seed % 2 else 0})
