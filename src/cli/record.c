@@ -208,6 +208,13 @@ static void summarize(const struct gt_run *run)
         gt_inform("other processes of the program still run, and the trace grows until they end");
 }
 
+/* Once the program has run, nothing that goes wrong here may change how we end. */
+static void exit_like_program(int ignored, void *run)
+{
+    (void)ignored;
+    gt_exit_like(((struct gt_run *)run)->status);
+}
+
 static int record(const char *const *values, char **operands, size_t operand_count)
 {
     static struct gt_recording_options parsed;
@@ -223,6 +230,7 @@ static int record(const char *const *values, char **operands, size_t operand_cou
         gt_inform("%s", error.text);
         return run.failure_status;
     }
+    on_exit(exit_like_program, &run);
     summarize(&run);
     gt_exit_like(run.status);
 }

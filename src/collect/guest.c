@@ -42,6 +42,7 @@ struct gt_watched_guest *gt_guest_attach(struct gt_archive *archive, int fd, uin
     if (page->unsaved)
         gt_store_loss(&guest->store, GT_LOST_NOT_WRITTEN, page->unsaved, guest->losses_seen_at,
                       "the collector died before it had written them");
+    gt_guest_flush(guest);
     return guest;
 }
 
@@ -77,8 +78,10 @@ void gt_guest_flush(struct gt_watched_guest *guest)
 {
     gt_store_new_losses(&guest->store, guest->page->lost, guest->page->lost_stored,
                         &guest->losses_seen_at);
-    gt_store_flush(&guest->store);
-    guest->page->unsaved = gt_store_unsaved(&guest->store);
+    for (enum gt_kind kind = GT_FIRST_EVENT; kind < GT_FIRST_RING_ONLY; kind++) {
+        gt_store_flush_kind(&guest->store, kind);
+        guest->page->unsaved = gt_store_unsaved(&guest->store);
+    }
 }
 
 void gt_guest_snapshot(struct gt_watched_guest *guest, bool is_forced)

@@ -217,9 +217,9 @@ bool gt_record_program(char *const *arguments, const char *output,
 
 void gt_exit_like(int status)
 {
-    if (!WIFSIGNALED(status))
-        exit(WEXITSTATUS(status));
     fflush(NULL);
+ if (!WIFSIGNALED(status))
+ _exit(WEXITSTATUS(status));
     /* Our core file would take the place of the program's. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     sigset_t fatal;
@@ -228,5 +228,5 @@ void gt_exit_like(int status)
     signal(WTERMSIG(status), SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &fatal, NULL);
     raise(WTERMSIG(status));
-    exit(SIGNALLED + WTERMSIG(status));
+    _exit(SIGNALLED + WTERMSIG(status));
 }
