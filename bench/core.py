@@ -44,10 +44,15 @@ def collect(step: str, events: int) -> Sample:
         trace = Path(folder) / "run.gputap"
         command = [TOOL, "record", "-o", trace, EMIT, step, events, "say", "done", "read"]
         pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
-        with subprocess.Popen([*map(str, command)], stdin=pipe, stdout=pipe, stderr=quiet) as recorder:
+        with subprocess.Popen(
+            [*map(str, command)], stdin=pipe, stdout=pipe, stderr=quiet
+        ) as recorder:
             assert recorder.stdout
             recorder.stdout.readline()
-            figures = {f"{order}_ms": milliseconds(TOOL, order, recorder.pid) for order in ("stop", "start")}
+            figures = {
+                f"{order}_ms": milliseconds(TOOL, order, recorder.pid)
+                for order in ("stop", "start")
+            }
             processes = children(recorder.pid)
             collector = processes["gputap-collect"]
             figures["rate"] = events * 1e3 / int((collector / "schedstat").read_text().split()[0])
@@ -64,12 +69,22 @@ def collecting(name: str, step: str, events: int, rows: list[Row]) -> Benchmark:
 
 def benchmarks() -> Iterator[Benchmark]:
     for size, events in (("10M", 10**7), ("1,000M", 10**9)):
-        yield collecting(f"collect {size}", "calls", events, [
-            Row(f"Collector, {size} calls", "rate", "M events/s", [at_least(30)]),
-            Row(f"Collector's memory, {size} calls", "collector_mib", "MiB", [at_most(32)]),
-            Row(f"Program's memory, {size} calls", "program_mib", "MiB", [at_most(17)]),
-            Row(f"report's memory, {size} calls", "report_mib", "MiB", [at_most(64)]),
-            Row(f"stop after {size} calls", "stop_ms", "ms", [at_most(50)]),
-            Row(f"start after {size} calls", "start_ms", "ms", [at_most(50)]),
-        ])
-    yield collecting("collect kernels", "kernels", 2 * 10**6, [Row("Collector, kernels finished by other threads", "rate", "M kernels/s", [])])
+        yield collecting(
+            f"collect {size}",
+            "calls",
+            events,
+            [
+                Row(f"Collector, {size} calls", "rate", "M events/s", [at_least(30)]),
+                Row(f"Collector's memory, {size} calls", "collector_mib", "MiB", [at_most(32)]),
+                Row(f"Program's memory, {size} calls", "program_mib", "MiB", [at_most(17)]),
+                Row(f"report's memory, {size} calls", "report_mib", "MiB", [at_most(64)]),
+                Row(f"stop after {size} calls", "stop_ms", "ms", [at_most(50)]),
+                Row(f"start after {size} calls", "start_ms", "ms", [at_most(50)]),
+            ],
+        )
+    yield collecting(
+        "collect kernels",
+        "kernels",
+        2 * 10**6,
+        [Row("Collector, kernels finished by other threads", "rate", "M kernels/s", [])],
+    )

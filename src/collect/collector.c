@@ -258,7 +258,7 @@ static bool awaits_stopped_work(const struct collector *collector, uint64_t now)
 /* On success nobody can join any more. */
 static bool try_to_end(struct collector *collector)
 {
-    if (collector->guests.count || flock(collector->session->fd, LOCK_EX | LOCK_NB))
+    if (collector->guests.count || !gt_try_lock(collector->session->fd))
         return false;
     attach_new_guests(collector);
     flush_all(collector, false);
@@ -347,10 +347,10 @@ static void close_trace(struct collector *collector)
 {
     struct gt_writer *writer = &collector->archive.writer;
     gt_writer_begin_end(writer);
-    if (writer->file.failure) {
-        errno = writer->file.failure;
+    if (writer->file.failure || collector->page->unwritten) {
+        errno = writer->file.failure ? writer->file.failure : EIO;
         char *reason = gt_format("cannot write the trace: %m");
-        gt_store_loss(&collector->own, GT_LOST_NOT_WRITTEN, writer->unwritten,
+        gt_store_loss(&collector->own, GT_LOST_NOT_WRITTEN, collector->page->unwritten,
                       collector->losses_seen_at, reason);
         gt_store_flush(&collector->own);
         free(reason);
@@ -390,15 +390,19 @@ void gt_collect(struct gt_session *session, int trace)
     if (trace < 0)
         trace = gt_reopen_output(plan->output, plan->recording);
     /* With the trace gone, the rings are still drained, so that the program does not wait. */
-    if (trace < 0)
+    if (trace < 0 && errno == ENOENT)
         trace = open("/dev/null", O_WRONLY | O_CLOEXEC);
     archive->writer = (struct gt_writer){.path = plan->output,
                                          .retention = {plan->keep_ns, plan->keep_bytes},
                                          .define_function = define_function,
+                                         .unwritten = &session->page->unwritten,
                                          .segment_begin_ns = gt_now_ns()};
     struct gt_error error;
-    if (!gt_file_open(&archive->writer.file, trace, plan->recording, &error))
-        archive->writer.file.failure = errno ? errno : EIO;
+    if (!gt_file_open(&archive->writer.file, trace, plan->recording, &error)) {
+        /* The rings stay as they are for the next collector. */
+        free(collector);
+        return;
+    }
     archive->counts_cycles = session->page->counts_cycles;
     gt_clock_add(&archive->host_clock, plan->begin_ticks, plan->begin_ns,
                  archive->counts_cycles ? 0 : GT_SECOND, 0);

@@ -3,7 +3,7 @@
 #include "collect/host.h"
 
 #include <stdio.h>
-#include <sys/file.h>
+
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -108,7 +108,7 @@ void gt_guest_snapshot(struct gt_watched_guest *guest, bool is_forced)
 
 bool gt_guest_has_ended(const struct gt_watched_guest *guest)
 {
-    return !flock(guest->fd, LOCK_EX | LOCK_NB) || (guest->page->leaving && guest->page->exited);
+    return gt_try_lock(guest->fd) || (guest->page->leaving && guest->page->exited);
 }
 
 /* Removes the process's files, and says whether a new image had taken its link. */

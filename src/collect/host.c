@@ -2,12 +2,15 @@
 
 #include "base/file.h"
 #include "ring/ticks.h"
+#include "support/memory.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/timex.h>
@@ -91,6 +94,14 @@ bool gt_read_exit(int watch, int *status)
         return false;
     *status = info.exit_code;
     return true;
+}
+
+bool gt_try_lock(int fd)
+{
+    bool is_locked = !flock(fd, LOCK_EX | LOCK_NB);
+    if (!is_locked && errno != EWOULDBLOCK)
+        gt_allocated(NULL);
+    return is_locked;
 }
 
 void gt_raise_descriptor_limit(void)

@@ -29,6 +29,10 @@ int gt_watch_exit(pid_t pid);
 /* Gives the status as from waitpid, once the process's parent has taken it. Needs Linux 6.15. */
 bool gt_read_exit(int watch, int *status);
 
+/* Takes an exclusive lock on a file in shared memory, unless another process has one. Short of
+ * memory it ends this process, like an allocation. */
+bool gt_try_lock(int fd);
+
 /* Lets this process open as many files as the system allows it. */
 void gt_raise_descriptor_limit(void);
 

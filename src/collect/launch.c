@@ -218,8 +218,8 @@ bool gt_record_program(char *const *arguments, const char *output,
 void gt_exit_like(int status)
 {
     fflush(NULL);
- if (!WIFSIGNALED(status))
- _exit(WEXITSTATUS(status));
+    if (!WIFSIGNALED(status))
+        _exit(WEXITSTATUS(status));
     /* Our core file would take the place of the program's. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     sigset_t fatal;

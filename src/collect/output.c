@@ -28,21 +28,26 @@ static bool is_named(int fd, const char *path)
     return !fstat(fd, &opened) && !lstat(path, &named) && opened.st_ino == named.st_ino;
 }
 
+/* Fails with ENOENT for another's file. */
 static bool belongs_to(int fd, uint64_t recording)
 {
-    struct gt_file_header header, expected = gt_file_header(recording);
+    struct gt_file_header header = {0}, expected = gt_file_header(recording);
     struct stat status;
-    return pread(fd, &header, sizeof header, 0) == sizeof header &&
-           !memcmp(&header, &expected, sizeof header) && !fstat(fd, &status) &&
-           status.st_nlink == 1;
+    if (fstat(fd, &status) || (S_ISREG(status.st_mode) && pread(fd, &header, sizeof header, 0) < 0))
+        return false;
+    errno = ENOENT;
+    return !memcmp(&header, &expected, sizeof header);
 }
 
 int gt_reopen_output(const char *path, uint64_t recording)
 {
     int fd = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0 || (belongs_to(fd, recording) && lock(fd)))
+    if (fd >= 0 && belongs_to(fd, recording) && lock(fd))
         return fd;
-    close(fd);
+    bool is_passing = errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == EWOULDBLOCK;
+    if (fd >= 0)
+        close(fd);
+    errno = is_passing ? EAGAIN : ENOENT;
     return -1;
 }
 

@@ -23,7 +23,8 @@ void gt_keep_output(struct gt_output *output);
 /* If it does not: puts everything back. */
 void gt_undo_output(struct gt_output *output);
 
-/* Opens and locks the file of this recording, or returns -1. */
+/* Opens and locks the file of this recording, or fails with ENOENT if it is gone and with EAGAIN if
+ * another try may do. */
 int gt_reopen_output(const char *path, uint64_t recording);
 
 #endif

@@ -78,7 +78,7 @@ struct gt_session_page {
     atomic_uint holds;                         /* that a new process starts with */
     atomic_uint matches;                       /* gt_match bits */
     _Atomic uint64_t lost[GT_LOSS_TYPE_COUNT]; /* by processes that could not make their file */
-    _Atomic uint64_t lost_stored[GT_LOSS_TYPE_COUNT];
+    _Atomic uint64_t lost_stored[GT_LOSS_TYPE_COUNT], unwritten; /* the collector's */
     atomic_int program_pid, program_status; /* set when the launched program has ended */
     atomic_bool closed;
     /* A request asks the collector to carry out the order, if any, and to store all it has. */

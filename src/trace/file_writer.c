@@ -156,10 +156,14 @@ bool gt_file_open(struct gt_file_writer *file, int fd, uint64_t recording, struc
     return put(file, &header, sizeof header) || gt_fail(error, "cannot write the trace: %m");
 }
 
-void gt_file_close(struct gt_file_writer *file, uint32_t next_id)
+void gt_file_mark_closed(struct gt_file_writer *file, uint32_t next_id)
 {
     if (file->index.count || open_segment(file))
         end_segment(file, (struct gt_chunk){.type = GT_CHUNK_CLOSE, .process = next_id});
+}
+
+void gt_file_close(struct gt_file_writer *file)
+{
     bool has_stale_tail = file->failure;
     /* Network file systems report a failed write as late as at close. */
     if (((has_stale_tail && ftruncate(file->fd, (off_t)file->size) != 0) | close(file->fd)) &&

@@ -29,8 +29,8 @@ bool gt_file_append(struct gt_file_writer *file, struct gt_chunk header,
 void gt_file_seal(struct gt_file_writer *file);
 /* Gives up the last chunk, so that the next is written over it. Returns false if none is left. */
 bool gt_file_retreat(struct gt_file_writer *file);
-/* Marks the file as closed, if that fits, and closes the descriptor. */
-void gt_file_close(struct gt_file_writer *file, uint32_t next_id);
+void gt_file_mark_closed(struct gt_file_writer *file, uint32_t next_id);
+void gt_file_close(struct gt_file_writer *file);
 /* Puts a copy without the oldest count segments in the place of the file, which is at path. */
 bool gt_file_drop_segments(struct gt_file_writer *file, const char *path, size_t count);
 

@@ -32,14 +32,22 @@ static bool may_write(const struct gt_writer *writer)
     return !writer->file.failure || writer->is_ending;
 }
 
-static bool append(struct gt_writer *writer, struct gt_chunk header,
+static void count_unwritten(struct gt_writer *writer, uint64_t operations)
+{
+    if (writer->unwritten)
+        *writer->unwritten += operations;
+}
+
+static void append(struct gt_writer *writer, struct gt_chunk header,
                    const struct gt_columns *columns, uint64_t operations)
 {
-    if (!may_write(writer) || !gt_file_append(&writer->file, header, columns))
-        return false;
+    if (!may_write(writer) || !gt_file_append(&writer->file, header, columns)) {
+        count_unwritten(writer, operations);
+        writer->has_bad_end |= writer->is_ending && operations;
+        return;
+    }
     GT_RESERVE(&writer->chunk_operations, writer->file.index.count);
     writer->chunk_operations.items[writer->file.index.count - 1] = operations;
-    return true;
 }
 
 static void write_definitions(struct gt_writer *writer, enum gt_kind kind)
@@ -119,6 +127,8 @@ static uint64_t count_operations(enum gt_kind kind, const struct gt_rows *rows)
     uint64_t count = gt_is_operation(kind) ? gt_row_count(rows, kind) : 0;
     for (size_t row = 0; kind == GT_SUMMARY && row < gt_row_count(rows, kind); row++)
         count += ((const struct gt_summary *)gt_row_at(rows, kind, row))->count;
+    for (size_t row = 0; kind == GT_LOSS && row < gt_row_count(rows, kind); row++)
+        count += ((const struct gt_loss *)gt_row_at(rows, kind, row))->count;
     return count;
 }
 
@@ -135,8 +145,7 @@ void gt_writer_write(struct gt_writer *writer, uint32_t process, enum gt_kind ki
         gt_encode(&writer->columns, kind, rows, state, writer);
         gt_writer_flush_definitions(writer);
     }
-    if (!append(writer, header, &writer->columns, operations))
-        writer->unwritten += operations;
+    append(writer, header, &writer->columns, operations);
     gt_rows_clear(rows);
 }
 
@@ -192,7 +201,7 @@ void gt_writer_begin_end(struct gt_writer *writer)
     if (!file->failure)
         return;
     for (uint64_t size = file->size; size - file->size < CLOSING_BYTES && gt_file_retreat(file);)
-        writer->unwritten += writer->chunk_operations.items[file->index.count];
+        count_unwritten(writer, writer->chunk_operations.items[file->index.count]);
     writer->epoch++;
 }
 
@@ -202,7 +211,10 @@ void gt_writer_close(struct gt_writer *writer, uint32_t next_id)
     gt_writer_flush_definitions(writer);
     if (!writer->file.failure && (writer->retention.ns || writer->retention.bytes))
         gt_writer_end_segment(writer);
-    gt_file_close(&writer->file, next_id);
+    /* Without its count of losses a trace must not pass for a whole one. */
+    if (!writer->has_bad_end)
+        gt_file_mark_closed(&writer->file, next_id);
+    gt_file_close(&writer->file);
     gt_map_free_pointers(&writer->definitions);
     for (enum gt_kind kind = GT_STRING; kind < GT_FIRST_EVENT; kind++)
         gt_rows_free(&writer->to_state[kind]);

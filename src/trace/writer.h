@@ -15,7 +15,8 @@ struct gt_writer {
     struct gt_retention retention;
     /* Asked for an API function that is not defined yet. It calls gt_writer_define. */
     void (*define_function)(struct gt_writer *writer, uint32_t id);
-    uint64_t unwritten; /* operations that did not fit on the disk */
+    _Atomic uint64_t
+        *unwritten; /* counts the operations that did not fit on the disk; may be NULL */
 
     struct gt_map definitions;
     struct gt_rows to_state[GT_FIRST_EVENT];
@@ -23,7 +24,7 @@ struct gt_writer {
     GT_ARRAY(uint64_t) chunk_operations; /* by place in the open segment */
     uint32_t epoch;                      /* rises whenever definitions must be stated again */
     uint64_t segment_begin_ns;
-    bool is_ending;
+    bool is_ending, has_bad_end;
 };
 
 /* Rows are written in chunks of about this size, which stay in the processor's cache. */

@@ -16,7 +16,10 @@ static void fill(struct gt_ring *ring, int number, uint64_t now)
         if (kind == GT_FUNCTION || kind == GT_PROCESS || kind == GT_STATE || kind == GT_SUMMARY)
             continue;
         struct gt_record *record = (struct gt_record *)(ring->data + ring->head);
-        *record = (struct gt_record){.kind = (uint8_t)kind, .begin = now, .end = now + 9, .size = TEXT_BYTES,
+        *record = (struct gt_record){.kind = (uint8_t)kind,
+                                     .begin = now,
+                                     .end = now + 9,
+                                     .size = TEXT_BYTES,
                                      .id = kind == GT_FINISH ? GT_KERNEL : (uint64_t)kind,
                                      .flags = number && gt_is_operation(kind) ? GT_UNFINISHED : 0};
         if (kind == GT_CLOCK_PAIR || kind == GT_FINISH)

@@ -1,7 +1,7 @@
 /* Edits the headers and unpacked payloads of the trace that FUZZ_TRACE names, signs them again, and
  * reads the result in every way. */
 #include "analyze/activity.h"
-#include "analyze/stats.h"
+#include "analyze/report.h"
 #include "analyze/summary.h"
 #include "fuzz.h"
 #include "trace/chunk.h"
@@ -24,7 +24,8 @@ static void load(void)
     int fd = path ? open(path, O_RDONLY) : -1;
     if (!gt_list_chunks(fd, "FUZZ_TRACE", &list, &error))
         abort();
-    for (size_t i = 0; i < list.chunks.count && gt_unpack(&unpacker, fd, &list.chunks.items[i]); i++) {
+    for (size_t i = 0; i < list.chunks.count && gt_unpack(&unpacker, fd, &list.chunks.items[i]);
+         i++) {
         gt_append(&unpacked, &list.chunks.items[i].header, sizeof(struct gt_chunk));
         gt_append(&unpacked, unpacker.payload.items, unpacker.payload.count);
     }
@@ -42,7 +43,8 @@ static void pack(const uint8_t *edited, gt_buffer *file)
         struct gt_chunk header;
         size_t size = list.chunks.items[i].header.unpacked_size;
         memcpy(&header, edited, sizeof header);
-        header.stored_size = (uint32_t)ZSTD_compress(stored, sizeof stored, edited + sizeof header, size, -5);
+        header.stored_size =
+            (uint32_t)ZSTD_compress(stored, sizeof stored, edited + sizeof header, size, -5);
         gt_chunk_sign(&header, stored);
         gt_append(file, &header, sizeof header);
         gt_append(file, stored, header.stored_size);
@@ -53,7 +55,8 @@ static void pack(const uint8_t *edited, gt_buffer *file)
 static void read_all(struct gt_trace *trace)
 {
     for (int way = 0; way < 4; way++) {
-        struct gt_selection selection = {.kinds = UINT64_MAX, .ordered = way & 1, .unfinished = way & 2, .from = (uint64_t)way};
+        struct gt_selection selection = {
+            .kinds = UINT64_MAX, .ordered = way & 1, .unfinished = way & 2, .from = (uint64_t)way};
         struct gt_cursor *cursor = gt_cursor_open(trace, &selection);
         for (struct gt_batch batch; gt_cursor_next(cursor, &batch);)
             for (size_t row = 0; row < batch.count; row++) {
@@ -66,7 +69,7 @@ static void read_all(struct gt_trace *trace)
     gt_trace_verify(trace);
     gt_print_summary(nowhere, trace, "");
     gt_print_activity(nowhere, trace);
-    json_object_put(gt_report_json(trace, &(struct gt_report_options){0}));
+    json_object_put(gt_report(trace, (struct gt_analysis_options){0}));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)

@@ -61,14 +61,14 @@ PLAIN static bool fails(const char *call, void *caller)
     return file >= 0 || stays;
 }
 
-#define FAULTY(type, name, failure, parameters, ...) \
+#define FAULTY(type, name, failure, parameters, ...)                                           \
     PLAIN __attribute__((visibility("default"))) type faulty_##name parameters __asm__(#name); \
-    type faulty_##name parameters \
-    { \
-        static __typeof__(&faulty_##name) next; \
-        if (!next) \
-            next = dlsym(RTLD_NEXT, #name); \
-        return fails(#name, __builtin_return_address(0)) ? (failure) : next(__VA_ARGS__); \
+    type faulty_##name parameters                                                              \
+    {                                                                                          \
+        static __typeof__(&faulty_##name) next;                                                \
+        if (!next)                                                                             \
+            next = dlsym(RTLD_NEXT, #name);                                                    \
+        return fails(#name, __builtin_return_address(0)) ? (failure) : next(__VA_ARGS__);      \
     }
 
 /* clang-format off */

@@ -4,13 +4,14 @@ import itertools
 import json
 from pathlib import Path
 
+import pytest
+
 import emitting
 import opencl
-import pytest
 import stand_in
 from harness import PROGRAMS, events, gputap, report, run
 
-STEPS = "calls 30000 kernels 600 text 9 exit 7"
+STEPS = "calls 700 kernels 9 text 9 exit 7"
 OPERATIONS = ("call", "kernel", "copy", "range", "memory")
 
 # CI takes every few faults, and the full run each one.
@@ -21,16 +22,25 @@ once_and_for_good = pytest.mark.parametrize("stays", [None, 1], ids=["once", "st
 def faults(part, stride, stays, env=None):
     """The environment for each fault. A failed assertion shows which it was in the output."""
     marker = Path("fault").resolve()
-    preloads = ":".join(filter(None, [str(PROGRAMS / "libinject.so"), str((env or {}).get("LD_PRELOAD", ""))]))
+    preloads = ":".join(
+        filter(None, [str(PROGRAMS / "libinject.so"), str((env or {}).get("LD_PRELOAD", ""))])
+    )
     for number in itertools.count(1, stride):
         marker.unlink(missing_ok=True)
         Path("trace.gputap").unlink(missing_ok=True)
         print("fault", number)
-        yield {**(env or {}), "LD_PRELOAD": preloads, "FAULT_IN": part, "FAULT_AT": number, "FAULT_FILE": marker, "FAULT_STAYS": stays}
+        yield {
+            **(env or {}),
+            "LD_PRELOAD": preloads,
+            "FAULT_IN": part,
+            "FAULT_AT": number,
+            "FAULT_FILE": marker,
+            "FAULT_STAYS": stays,
+        }
         if not marker.exists():
             assert number > 1, "no fault was injected"
             return
-        print("was in", marker.read_text())
+        print("was in", marker.read_text(), __import__("time").time() % 1000)
 
 
 def count(rows):
@@ -57,7 +67,10 @@ def test_faults_in_the_guest(runtime, stride, stays):
     if runtime == "opencl":
         command, env = opencl.command("write 4096 alpha 3 finish calls 2000"), opencl.environment()
     else:
-        command, env = [stand_in.workload("hip_streams", "6.3.3")], stand_in.driver(Path("log").resolve())
+        command, env = (
+            [stand_in.workload("hip_streams", "6.3.3")],
+            stand_in.driver(Path("log").resolve()),
+        )
     recorder = ["record", "--trace", "kernels,copies,api", "--", *command]
     gputap(*recorder, env=env)
     operations = count(events("trace.gputap"))
@@ -68,19 +81,19 @@ def test_faults_in_the_guest(runtime, stride, stays):
 @each_depth
 @once_and_for_good
 def test_faults_in_the_collector(stride, stays):
-    for env in faults("gputap-collect", stride * 3 - 2, stays):
-        assert_honest(gputap("record", *emitting.command(STEPS), env=env, status=7).stderr, 30601)
+    for env in faults("gputap-collect", stride, stays):
+        assert_honest(gputap("record", *emitting.command(STEPS), env=env, status=7).stderr, 710)
 
 
 @each_depth
 @once_and_for_good
 def test_faults_in_the_launcher(stride, stays):
-    for env in faults("gputap", stride * 3 - 2, stays):
+    for env in faults("gputap", stride, stays):
         Path("trace.gputap").write_text("earlier")
         result = gputap("record", *emitting.command(f"say ran {STEPS}"), env=env, status=None)
         if result.stdout:
             assert result.returncode == 7
-            assert_honest(result.stderr, 30601)
+            assert_honest(result.stderr, 710)
         else:
             assert result.returncode > 0
             assert result.stderr.startswith("gputap: ")
