@@ -64,23 +64,23 @@ def check_kernels(trace, dispatches):
 
 
 def check_copies(trace, log):
-    """Each command of a copy engine lies within a copy, and the bytes add up."""
+    """Each copy spans its engine's commands, and the bytes add up."""
     commands = [row for row in log if row["kind"] == "copy"]
-    # Several engines may share a copy between GPUs, and the start is that of their leader.
-    starts = [row["launched" if row["type"] == PEER_TO_PEER else "begin"] for row in trace.copy]
-    spans = [(at - TOLERANCE_NS, row["end"] + TOLERANCE_NS) for at, row in zip(starts, trace.copy)]
-    for command in commands:
-        assert any(begin <= command["start"] and command["end"] <= end for begin, end in spans)
+    timed_bytes = 0
+    for row in trace.copy:
+        begin, end = row["begin"] - TOLERANCE_NS, row["end"] + TOLERANCE_NS
+        inside = sum(c["bytes"] for c in commands if begin <= c["start"] and c["end"] <= end)
+        # ROCr makes some copies with kernels of its own, which have no name and move no data here.
+        if (
+            any(not k.get("name", "?") and begin <= k["start"] and k["end"] <= end for k in log)
+            and not inside
+        ):
+            continue
+        # Engines may share a copy between GPUs, whose times are those of the first.
+        assert inside >= (1 if row["type"] == PEER_TO_PEER else row["bytes"])
+        timed_bytes += row["bytes"]
+    assert timed_bytes == sum(row["bytes"] for row in commands)
     assert not any(row["flags"] & (UNFINISHED | BAD_TIME) for row in trace.copy)
-    # ROCr makes some copies with kernels of its own, which have no name and move no data here.
-    unnamed = [row for row in log if row["kind"] == "dispatch" and not row["name"]]
-    by_kernel = [
-        row
-        for row in trace.copy
-        if any(abs(row["begin"] - kernel["start"]) < TOLERANCE_NS for kernel in unnamed)
-    ]
-    moved = sum(row["bytes"] for row in trace.copy if row not in by_kernel)
-    assert moved == sum(row["bytes"] for row in commands)
 
 
 def checked(result):

@@ -207,6 +207,30 @@ static void killed()
     raise(SIGKILL);
 }
 
+/* Prints how many kernels it has seen end, until it is killed. */
+static void endless()
+{
+    hipStream_t stream = new_stream();
+    for (int seen = 0, round = 1;; round = round % 40 + 1) {
+        launch(first, round, stream);
+        HIP(hipStreamSynchronize(stream));
+        printf("%d\n", seen += round);
+        fflush(stdout);
+    }
+}
+
+/* Launches a number of kernels for each line of input, and answers before they have ended. */
+static void served()
+{
+    int blocks = 1;
+    for (int count; scanf("%d", &count) == 1; blocks++) {
+        launch(first, count, nullptr, blocks);
+        puts("launched");
+        fflush(stdout);
+    }
+    HIP(hipDeviceSynchronize());
+}
+
 static void hung()
 {
     launch(first, 4);
@@ -315,10 +339,12 @@ int main(int argc, char **argv)
 #name, name \
     }
     const std::map<std::string, void (*)()> cases = {
-        CASE(shape),       CASE(unawaited),  CASE(three_kernels), CASE(crowd),
-        CASE(cooperative), CASE(self_timed), CASE(many_copies),   CASE(rectangle),
-        CASE(each_gpu),    CASE(killed),     CASE(hung),          CASE(forked),
-        CASE(memory),      CASE(captured),   CASE(reloaded),      CASE(short_lived_streams)};
+        CASE(shape),       CASE(unawaited),   CASE(three_kernels),
+        CASE(crowd),       CASE(cooperative), CASE(self_timed),
+        CASE(many_copies), CASE(rectangle),   CASE(each_gpu),
+        CASE(killed),      CASE(hung),        CASE(endless),
+        CASE(served),      CASE(forked),      CASE(memory),
+        CASE(captured),    CASE(reloaded),    CASE(short_lived_streams)};
     REQUIRE(argc >= 2);
     arguments = argv + 2;
     cases.at(argv[1])();

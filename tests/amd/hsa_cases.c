@@ -176,6 +176,25 @@ static void cooperative(void)
     }
 }
 
+static bool replace_queue(hsa_signal_value_t value, void *replaced)
+{
+    HSA(hsa_queue_destroy(queue));
+    HSA(hsa_queue_create(gpu, QUEUE_SIZE, HSA_QUEUE_TYPE_MULTI, NULL, NULL, 0, 0, &queue));
+    hsa_signal_store_screlease(*(hsa_signal_t *)replaced, value);
+    return false;
+}
+
+static void in_handler(void)
+{
+    hsa_signal_t done = new_signal(), rung = new_signal(), replaced = new_signal();
+    launch(DISPATCH, raw_kernel, done);
+    wait_for(done);
+    HSA(hsa_amd_signal_async_handler(rung, HSA_SIGNAL_CONDITION_EQ, 0, replace_queue, &replaced));
+    hsa_signal_store_screlease(rung, 0);
+    wait_for(replaced);
+    launch_and_wait();
+}
+
 static void memory(void)
 {
     void *host = allocate(cpu, 8 * KIB);
@@ -192,8 +211,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(restarted), CASE(shared_signal),   CASE(overtaken),   CASE(newer_packets),
-                 CASE(batch),     CASE(newer_functions), CASE(cooperative), CASE(memory)};
+    } cases[] = {CASE(restarted),     CASE(shared_signal), CASE(overtaken),
+                 CASE(newer_packets), CASE(batch),         CASE(newer_functions),
+                 CASE(cooperative),   CASE(memory),        CASE(in_handler)};
     REQUIRE(argc == 3);
     code_object = argv[1];
     for (size_t i = 0; i < GT_COUNT(cases); i++)

@@ -1,12 +1,18 @@
 """Graphs, memory, selections, deaths and bad clocks."""
 
+import os
+import random
 import signal
-from collections import defaultdict
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from amd_truth import BAD_TIME, RELEASE, Trace, check_kernels, checked
 
-from harness import BUILD, report
+import stand_in
+from harness import BUILD, GPUTAP, gputap, report, started
 from stand_in import NEW, OLD, each_rocm, each_rocm_and_gpu, record
 
 MIB = 1 << 20
@@ -119,6 +125,58 @@ def test_work_that_the_program_saw_end_survives_a_kill(rocm, way):
     assert not any(row["unfinished"] for row in trace.kernel + trace.copy)
     if result.log:
         check_kernels(trace, result.dispatches)
+
+
+def recording(case, rocm, *flags, **settings):
+    command = (
+        GPUTAP,
+        "record",
+        "-o",
+        "run.gputap",
+        *flags,
+        "--",
+        stand_in.workload("hip_cases", rocm),
+    )
+    Path("truth.jsonl").unlink(missing_ok=True)
+    return started(*command, case, env=stand_in.driver("truth.jsonl", **settings))
+
+
+def recorded():
+    dispatches = [row for row in stand_in.read_log("truth.jsonl", "dispatch") if row["name"]]
+    return Trace(SimpleNamespace(trace="run.gputap")), dispatches
+
+
+@pytest.mark.parametrize(
+    "rocm, kills",
+    [(OLD, 2), (NEW, 2), *(pytest.param(v, 500, marks=pytest.mark.full) for v in (OLD, NEW))],
+)
+def test_kills_at_random_moments(rocm, kills):
+    moments = random.Random(kills)
+    for _ in range(kills):
+        with recording("endless", rocm) as process:
+            lines = [process.stdout.readline()]
+            time.sleep(moments.uniform(0, 0.02))
+            os.kill(stand_in.read_log("truth.jsonl")[0]["pid"], signal.SIGKILL)
+            seen = int((lines + process.stdout.readlines())[-1])
+            process.wait()
+        trace, dispatches = recorded()
+        finished = sum(not row["unfinished"] for row in trace.kernel)
+        assert seen <= finished <= len(dispatches) <= len(trace.kernel)
+        check_kernels(trace, dispatches[:finished])
+
+
+@each_rocm
+def test_start_and_stop_choose_by_the_moment_of_launch(rocm):
+    with recording("served", rocm, "--paused", kernel_ns=2 * 10**6) as process:
+        for command in None, "start", "stop", "start", "stop":
+            if command:
+                gputap(command, process.pid)
+            print(20, file=process.stdin, flush=True)
+            assert process.stdout.readline() == "launched\n"
+        process.communicate()
+    trace, dispatches = recorded()
+    assert Counter(row["grid_x"] // 64 for row in trace.kernel) == {2: 20, 4: 20}
+    check_kernels(trace, [row for row in dispatches if row["grid"][0] // 64 in (2, 4)])
 
 
 @each_rocm

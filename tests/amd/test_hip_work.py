@@ -62,6 +62,22 @@ assert not hip.hipDeviceSynchronize()
         assert len(trace.call) == 8
 
 
+def test_hip_is_loaded_after_something_else_has_started_rocr():
+    script = f"""
+from ctypes import *
+assert not CDLL("{stand_in.hip_library().with_name("libhsa-runtime64.so")}").hsa_init()
+assert not CDLL("{stand_in.hip_library()}").hipInit(0)
+assert not CDLL("{stand_in.hip_library()}").hipMalloc(byref(c_void_p()), c_size_t(4096))
+"""
+    options = {"settings": {"gpus": 2}, "env": {"HIP_VISIBLE_DEVICES": 1}}
+    trace = checked(
+        record(Path(sys.executable), "-c", script, flags=["--trace", "memory"], **options)
+    )
+    (memory,) = trace.memory
+    device = trace.device_of(memory)
+    assert (memory["bytes"], device["index"], device["identity"]) == (4096, 0, address(1))
+
+
 @each_rocm_and_gpu
 def test_a_kernel_has_its_name_shape_and_resources(rocm):
     trace = checked(record("hip_cases", "shape", rocm=rocm))

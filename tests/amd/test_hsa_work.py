@@ -72,6 +72,11 @@ def test_the_cooperative_queue_outlives_its_users(rocm):
 
 
 @each_rocm
+def test_a_queue_is_destroyed_in_a_signal_handler(rocm):
+    assert [row["queue"] for row in checked(case("in_handler", rocm=rocm)).kernel] == [1, 2]
+
+
+@each_rocm
 def test_memory(rocm):
     trace = Trace(case("memory", rocm=rocm, flags=["--trace", "memory"]))
     assert [

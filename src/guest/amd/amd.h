@@ -21,6 +21,8 @@ struct gt_amd_device {
     uint64_t next_pair_ticks;
 };
 void gt_amd_find_devices(bool has_hip);
+/* For a HIP that is loaded after ROCr has started. */
+void gt_amd_number_as_hip_does(void);
 /* These give NULL for what is no CPU or GPU. */
 struct gt_amd_device *gt_amd_device(uint64_t agent);
 struct gt_amd_device *gt_amd_device_at(bool is_gpu, uint32_t index);
@@ -54,6 +56,8 @@ void gt_amd_forget_queues(void);
 
 /* signals.c */
 void gt_amd_hook_signals(void);
+/* Whether this thread is running one of the program's signal handlers for ROCr. */
+bool gt_amd_in_handler(void);
 
 /* copies.c */
 void gt_amd_hook_copies(void);
@@ -62,10 +66,12 @@ void gt_amd_drop_copies(void);
 void gt_amd_forget_copies(void);
 
 /* hip.c */
-void gt_amd_adopt_hip_table(enum gt_api api, size_t *table);
+void gt_amd_adopt_hip_table(enum gt_api api, size_t *table, unsigned major);
 /* Looks for a HIP that has not handed over its table. Says whether HIP is loaded. */
 bool gt_amd_find_hip(void);
 bool gt_amd_sees_hip_calls(void);
+/* Call it once HIP, if it is loaded, must have been used. */
+void gt_amd_explain_missing_calls(void);
 void gt_amd_label_runtime(enum gt_api api, const char *path);
 
 /* streams.c */

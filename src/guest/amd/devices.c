@@ -8,7 +8,7 @@
 #define TOPOLOGY "/sys/class/kfd/kfd/topology/nodes"
 enum { MAX_DEVICES = 256, PROPERTY_BYTES = 4096, LINE_BYTES = 128 };
 
-/* Set while the runtime starts, and only read afterwards. */
+/* Set while ROCr or HIP starts, and only read afterwards. */
 static struct gt_amd_device devices[MAX_DEVICES];
 static size_t device_count;
 static enum gt_api gpu_api;
@@ -150,19 +150,32 @@ static uint32_t apply_mask(const char *mask)
 }
 
 /* GPUs that HIP hides come last, and are defined only if they are used all the same. */
-void gt_amd_find_devices(bool has_hip)
+static void number_devices(enum gt_api api)
 {
-    device_count = 0;
-    gpu_api = has_hip ? GT_API_HIP : GT_API_HSA_CORE;
-    GT_AMD_CALL(hsa_iterate_agents)(add_agent, NULL);
-    const char *mask = has_hip ? hip_mask() : NULL;
+    gpu_api = api;
+    const char *mask = api == GT_API_HIP ? hip_mask() : NULL;
     uint32_t cpus = 0, gpus = mask ? apply_mask(mask) : 0;
     for (struct gt_amd_device *device = devices; device < devices + device_count; device++) {
         if (!device->is_visible)
             device->index = device->is_gpu ? gpus++ : cpus++;
+        if (mask && device->is_gpu)
+            device->id = 0;
         if (device->is_visible || !mask || !device->is_gpu)
             gt_amd_device_id(device);
     }
+}
+
+void gt_amd_find_devices(bool has_hip)
+{
+    device_count = 0;
+    GT_AMD_CALL(hsa_iterate_agents)(add_agent, NULL);
+    number_devices(has_hip ? GT_API_HIP : GT_API_HSA_CORE);
+}
+
+void gt_amd_number_as_hip_does(void)
+{
+    if (gpu_api != GT_API_HIP)
+        number_devices(GT_API_HIP);
 }
 
 struct gt_amd_device *gt_amd_device(uint64_t agent)

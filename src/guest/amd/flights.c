@@ -288,21 +288,26 @@ bool gt_amd_collect(void)
     return busy;
 }
 
-static uint64_t count_landed(void)
+static uint64_t count_awaited(void)
 {
     uint64_t count = 0;
     for (struct gt_amd_flights *flights = rings; flights; flights = flights->next)
-        count += flights->tail;
+        count += (uint64_t)GT_MAX((int32_t)(flights->awaited_head - flights->tail), 0);
     return count;
 }
 
+/* What other threads launch meanwhile is not waited for. */
 void gt_amd_collect_last(void)
 {
     static atomic_bool gave_up;
-    uint64_t begin = gt_now_ns(), progress = begin, landed = count_landed();
+    for (struct gt_amd_flights *flights = rings; flights; flights = flights->next)
+        flights->awaited_head = flights->head;
+    uint64_t begin = gt_now_ns(), progress = begin, awaited = count_awaited();
     while (gt_amd_collect() && !gave_up) {
-        uint64_t now = gt_now_ns(), landed_before = landed;
-        if ((landed = count_landed()) != landed_before)
+        uint64_t now = gt_now_ns(), awaited_before = awaited;
+        if (!(awaited = count_awaited()))
+            break;
+        if (awaited != awaited_before)
             progress = now;
         gave_up = now - progress > EXIT_PATIENCE_NS || now - begin > EXIT_WAIT_NS;
         gt_sleep_ns(EXIT_POLL_NS);

@@ -27,6 +27,7 @@ struct gt_amd_flights {
     struct gt_amd_flights *next;
     alignas(GT_CACHE_LINE) atomic_uint tail; /* released after the slot's work is recorded */
     atomic_uint finished_index;              /* of the last packet that is known to have ended */
+    atomic_uint awaited_head;                /* at exit */
 };
 
 /* Adds a zeroed ring to those that are collected from. */

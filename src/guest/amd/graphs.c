@@ -191,8 +191,7 @@ static void add_captured(struct graph *graph, struct node node)
 static uint64_t key_of_node(uintptr_t node, const char *call, uintptr_t stream)
 {
     struct gt_hip_kernel_node parameters;
-    if (!strstr(call, "Launch") ||
-        GT_AMD_CALL(hipGraphKernelNodeGetParams)(node, &parameters))
+    if (!strstr(call, "Launch") || GT_AMD_CALL(hipGraphKernelNodeGetParams)(node, &parameters))
         return GT_AMD_TRANSFER_KEY;
     const char *name = strstr(call, "Module") || strstr(call, "Drv")
                            ? GT_AMD_CALL(hipKernelNameRef)(parameters.function)

@@ -1,18 +1,22 @@
 /* The ways into HIP's calls: interposition, a table that HIP hands over, or one that we find. */
 #include "guest/amd/amd.h"
+#include "guest/amd/load.h"
 #include "guest/calls/library.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* HIP 6.1, the first with a table, has 429 entries. */
+#define HIP_LIBRARY "libamdhip64"
+
+/* HIP 6.1, the first with a table, has over 400 entries. */
 enum { MIN_ENTRIES = 400, MAX_ENTRIES = 4096 };
 
-static atomic_bool is_interposed, has_table, has_looked;
+static atomic_bool is_interposed, has_table, is_labelled, came_late;
 
 void gt_amd_label_runtime(enum gt_api api, const char *path)
 {
@@ -51,11 +55,11 @@ void gt_hip_start(void)
 }
 
 /* A table is its size in bytes, and then the functions. */
-void gt_amd_adopt_hip_table(enum gt_api api, size_t *table)
+void gt_amd_adopt_hip_table(enum gt_api api, size_t *table, unsigned major)
 {
     set_hooks_once();
-    gt_patch_table(&(struct gt_table){
-        .api = api, .entries = (gt_code *)(table + 1), .count = *table / sizeof *table - 1});
+    gt_patch_table(
+        &(struct gt_table){api, (gt_code *)(table + 1), *table / sizeof *table - 1, major});
     if (api == GT_API_HIP)
         has_table = true;
 }
@@ -122,24 +126,60 @@ static size_t *find_table(void *library)
     return search.found == 1 ? search.table : NULL;
 }
 
+/* A program that finds HIP with dlsym passes no symbol of ours, so its first call is seen only if
+ * the table is ours by then. hipApiName makes the table and needs none of HIP's constructors. A HIP
+ * with rocprofiler-register hands it over in time. No other library may be opened here, since that
+ * would run its constructors before HIP's. */
+void gt_amd_library_starts(const void *code)
+{
+    Dl_info info;
+    if (!dladdr(code, &info) ||
+        strncmp(basename(info.dli_fname), HIP_LIBRARY, strlen(HIP_LIBRARY)) != 0)
+        return;
+    int saved_errno = errno;
+    void *library = gt_join()->capture ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    const char *(*api_name)(uint32_t id) = library ? dlsym(library, "hipApiName") : NULL;
+    if (api_name && !has_table && !dlsym(library, "rocprofiler_register_library_api_table")) {
+        api_name(0);
+        size_t *table = find_table(library);
+        if (table)
+            gt_amd_adopt_hip_table(GT_API_HIP, table, dlsym(library, "hipLaunchKernelExC") ? 7 : 6);
+    }
+    dlerror();
+    errno = saved_errno;
+}
+
 bool gt_amd_find_hip(void)
 {
     const char *path;
-    void *library = gt_loaded_library("libamdhip64", &path);
+    void *library = gt_loaded_library(HIP_LIBRARY, &path);
     if (!library)
         return false;
-    if (!atomic_exchange(&has_looked, true))
+    if (!atomic_exchange(&is_labelled, true))
         gt_amd_label_runtime(GT_API_HIP, path);
     size_t *table = has_table ? NULL : find_table(library);
-    if (table)
-        gt_amd_adopt_hip_table(GT_API_HIP, table);
-    if (table && !is_interposed && gt_join()->capture & GT_CAPTURE_API)
-        gt_warn("the program found HIP with dlsym, so its calls are recorded from the end of the "
-                "one that started the runtime");
+    if (table) {
+        gt_amd_adopt_hip_table(GT_API_HIP, table, 0);
+        came_late = true;
+    }
     return true;
 }
 
 bool gt_amd_sees_hip_calls(void)
 {
     return is_interposed || has_table;
+}
+
+void gt_amd_explain_missing_calls(void)
+{
+    static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+    if (!is_labelled || is_interposed || (has_table && !came_late) ||
+        !(gt_join()->capture & GT_CAPTURE_API) || atomic_flag_test_and_set(&has_warned))
+        return;
+    if (has_table)
+        gt_warn("the program found HIP with dlsym, and the call that started the runtime is not "
+                "recorded");
+    else
+        gt_warn("before ROCm 6.1, HIP calls that the program found with dlsym cannot be recorded; "
+                "their kernels and copies are");
 }

@@ -18,6 +18,7 @@ int hsa_executable_iterate_symbols(uint64_t executable,
 int hsa_executable_symbol_get_info(uint64_t symbol, enum gt_hsa_symbol_info what, void *value);
 int hsa_signal_destroy(struct gt_hsa_signal *signal);
 void hsa_signal_subtract_screlease(struct gt_hsa_signal *signal, int64_t amount);
+int hsa_queue_inactivate(struct gt_hsa_queue *queue);
 int hsa_queue_destroy(struct gt_hsa_queue *queue);
 int hsa_amd_agent_iterate_memory_pools(uint64_t agent, int (*visit)(uint64_t pool, void *data),
                                        void *data);

@@ -203,7 +203,7 @@ void gt_amd_hook_hip_memory(void)
 static int allocated_from(uint64_t pool, const uint64_t *address, size_t bytes, uint64_t begin,
                           int status)
 {
-    if (status != GT_HSA_SUCCESS)
+    if (status != GT_HSA_SUCCESS || gt_amd_sees_hip_calls())
         return status;
     struct gt_amd_device *owner = gt_amd_pool_owner(pool);
     uint32_t device = owner && owner->is_gpu ? gt_amd_device_id(owner) : 0;

@@ -39,6 +39,8 @@ void gt_amd_note_reservation(struct gt_amd_queue *queue, uint64_t index, uint64_
         return;
     struct gt_amd_origin *origin =
         ahead < GT_AMD_NEAR_ORIGINS ? near_origin(queue, index) : far_origin(queue, index);
+    if (GT_UNLIKELY(ahead >= GT_AMD_NEAR_ORIGINS))
+        queue->has_far_origins = true;
     note_origin(origin, count);
     atomic_store_explicit(&origin->tag, index + 1, memory_order_release);
 }
@@ -56,8 +58,7 @@ static const struct gt_amd_origin *find_origin(struct gt_amd_queue *queue, uint6
         uint64_t tag = atomic_load_explicit(&queue->run.tag, memory_order_relaxed);
         if (index + 1 - tag < queue->run.count)
             return &queue->run;
-        if (!gt_capturing(GT_CAPTURE_KERNELS) ||
-            !starts_at(origin = far_origin(queue, index), index))
+        if (!queue->has_far_origins || !starts_at(origin = far_origin(queue, index), index))
             return NULL;
     }
     if (GT_UNLIKELY(origin->count > 1))

@@ -16,15 +16,17 @@ enum { GT_AMD_NEAR_ORIGINS = 16, GT_AMD_CACHED_SYMBOLS = 256 };
 
 struct gt_amd_queue {
     struct gt_amd_flights flights;
-    alignas(GT_CACHE_LINE) struct gt_hsa_queue *_Atomic handle; /* NULL while it awaits reuse */
+    alignas(
+        GT_CACHE_LINE) struct gt_hsa_queue *_Atomic handle; /* NULL once it is being destroyed */
     struct gt_amd_queue *next;
     uint32_t number, size, device_id;
-    bool overflow_aborts;
+    bool is_taken, overflow_aborts;
 
     /* Packets are mostly handled at once, so a few origins that stay in the cache will do. Those
      * further ahead go to the far ones, of which there are twice the queue's size. */
     _Atomic uint64_t next_index; /* of the packet to be handled next */
     struct gt_amd_origin *far_origins;
+    atomic_bool has_far_origins;
     struct gt_amd_origin near_origins[GT_AMD_NEAR_ORIGINS];
 
     /* ROCr's lock of the queue guards the rest. */

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for making and dropping queues */
 static struct gt_amd_queue *_Atomic queues;              /* reused, and never freed */
@@ -72,7 +73,7 @@ static void lose_queue(enum gt_loss_type cause, const char *reason)
 static struct gt_amd_queue *take_unused(void)
 {
     struct gt_amd_queue *queue = queues;
-    while (queue && queue->handle)
+    while (queue && queue->is_taken)
         queue = queue->next;
     if (queue || !(queue = aligned_alloc(GT_CACHE_LINE, sizeof *queue)))
         return queue;
@@ -80,6 +81,11 @@ static struct gt_amd_queue *take_unused(void)
     gt_amd_add_flights(&queue->flights);
     queue->next = queues;
     return queues = queue;
+}
+
+static size_t far_bytes(const struct gt_amd_queue *queue)
+{
+    return 2 * (size_t)queue->size * sizeof *queue->far_origins;
 }
 
 static bool adopt(struct gt_hsa_queue *handle, struct gt_amd_device *device)
@@ -93,12 +99,17 @@ static bool adopt(struct gt_hsa_queue *handle, struct gt_amd_device *device)
     queue->size = handle->size;
     queue->device_id = gt_amd_device_id(device);
     queue->overflow_aborts = overflow_aborts;
-    queue->far_origins = calloc(2 * (size_t)queue->size, sizeof *queue->far_origins);
-    if (!queue->far_origins || GT_AMD_CALL(hsa_amd_profiling_set_profiler_enabled)(handle, true) ||
+    /* Mapped, so that it takes no memory until it is used. */
+    queue->far_origins =
+        mmap(NULL, far_bytes(queue), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (queue->far_origins == MAP_FAILED)
+        return false;
+    if (GT_AMD_CALL(hsa_amd_profiling_set_profiler_enabled)(handle, true) ||
         GT_AMD_CALL(hsa_amd_queue_intercept_register)(handle, gt_amd_intercept, queue)) {
-        free(queue->far_origins);
+        munmap(queue->far_origins, far_bytes(queue));
         return false;
     }
+    queue->is_taken = true;
     queue->number = ++queues_made;
     queue->handle = handle;
     return true;
@@ -154,10 +165,13 @@ static int on_create(uint64_t agent, uint32_t size, uint32_t type, void *on_erro
 static void drop(struct gt_amd_queue *queue)
 {
     gt_amd_drop_flights(&queue->flights);
-    free(queue->far_origins);
+    munmap(queue->far_origins, far_bytes(queue));
     queue->handle = NULL;
+    queue->is_taken = false;
 }
 
+/* Destroying an intercept queue waits for the thread that runs signal handlers. So no lock is held
+ * meanwhile, and on that thread the queue is only taken off the GPU. */
 static int on_destroy(struct gt_hsa_queue *handle)
 {
     struct gt_amd_queue *queue = search(handle);
@@ -165,12 +179,15 @@ static int on_destroy(struct gt_hsa_queue *handle)
         return GT_AMD_CALL(hsa_queue_destroy)(handle);
     if (handle->type == GT_HSA_COOPERATIVE_QUEUE)
         return GT_HSA_SUCCESS;
+    gt_amd_release_scratch(handle);
+    queue->handle = NULL;
+    int status = gt_amd_in_handler() ? GT_AMD_CALL(hsa_queue_inactivate)(handle)
+                                     : GT_AMD_CALL(hsa_queue_destroy)(handle);
     pthread_mutex_lock(&lock);
-    int status = GT_AMD_CALL(hsa_queue_destroy)(handle);
-    if (status == GT_HSA_SUCCESS) {
-        gt_amd_release_scratch(handle);
+    if (status == GT_HSA_SUCCESS)
         drop(queue);
-    }
+    else
+        queue->handle = handle;
     pthread_mutex_unlock(&lock);
     return status;
 }

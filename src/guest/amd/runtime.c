@@ -29,8 +29,19 @@ static void forget_parent(void)
     gt_amd_forget_memory();
 }
 
-static struct gt_source source = {
-    .poll = gt_amd_collect, .flush = gt_amd_collect_last, .forked = forget_parent};
+static bool poll_work(void)
+{
+    gt_amd_explain_missing_calls();
+    return gt_amd_collect();
+}
+
+static void flush(void)
+{
+    gt_amd_explain_missing_calls();
+    gt_amd_collect_last();
+}
+
+static struct gt_source source = {.poll = poll_work, .flush = flush, .forked = forget_parent};
 
 /* ROCr frees all signals next. */
 static void stop(void)
@@ -47,7 +58,8 @@ static int on_init(void)
     int status = GT_NEXT(hsa_init, on_init)();
     if (status == GT_HSA_SUCCESS && references) {
         references++;
-        gt_amd_find_hip();
+        if (gt_amd_find_hip())
+            gt_amd_number_as_hip_does();
     }
     return status;
 }
@@ -91,8 +103,7 @@ static void set_hooks(const struct gt_hsa_table *root, uint32_t capture, bool se
         gt_amd_hook_queues(part_of(root, GT_HSA_AMD)->major == OLD_AMD_TABLE, serves_other_tool);
     if (!(capture & GT_CAPTURE_MEMORY))
         return;
-    if (!gt_amd_sees_hip_calls())
-        gt_amd_hook_hsa_memory();
+    gt_amd_hook_hsa_memory();
     struct gt_hsa_table *tools = part_of(root, GT_HSA_TOOLS);
     if (count_entries(tools) > GT_HSA_SCRATCH_RECLAIMED)
         gt_amd_listen_for_scratch(tools);
@@ -131,9 +142,6 @@ static void start(struct gt_hsa_table *root, bool serves_other_tool)
     if (capture & GT_CAPTURE_COPIES)
         gt_amd_start_copies();
     gt_poller_add(&source);
-    if (has_hip && !gt_amd_sees_hip_calls() && capture & GT_CAPTURE_API)
-        gt_warn("before ROCm 6.1, HIP calls that the program found with dlsym cannot be recorded; "
-                "their kernels and copies are");
 }
 
 GT_EXPORT const uint32_t HSA_AMD_TOOL_PRIORITY = 0;
@@ -220,9 +228,9 @@ int rocprofiler_set_api_table(const char *name, uint64_t version, uint64_t insta
     if (count && is_hsa)
         start(tables[0], other);
     else if (count && !strcmp(name, "hip") && gt_join()->capture)
-        gt_amd_adopt_hip_table(GT_API_HIP, tables[0]);
+        gt_amd_adopt_hip_table(GT_API_HIP, tables[0], 0);
     else if (count && !strcmp(name, "hip_compiler") && gt_join()->capture)
-        gt_amd_adopt_hip_table(GT_API_HIP_COMPILER, tables[0]);
+        gt_amd_adopt_hip_table(GT_API_HIP_COMPILER, tables[0], 0);
     errno = saved_errno;
     /* Told that a tool took its table, ROCr would skip the others in HSA_TOOLS_LIB. */
     return other ? other(name, version, instance, tables, count) : is_hsa;

@@ -115,11 +115,20 @@ struct handler {
     void *data;
 };
 
+static _Thread_local bool in_handler __attribute__((tls_model("initial-exec")));
+
+bool gt_amd_in_handler(void)
+{
+    return in_handler;
+}
+
 static bool run_handler(int64_t value, void *data)
 {
     struct handler *handler = data;
     gt_amd_collect();
+    in_handler = true;
     bool again = handler->run(value, handler->data);
+    in_handler = false;
     if (!again)
         free(handler);
     return again;
