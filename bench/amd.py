@@ -69,6 +69,10 @@ class Case:
         counts = run.count("api", self.function), run.count("kernels", "bench_kernel")
         return Sample(run.figures, self.share(*counts))
 
+    def bare_intercept(self) -> Sample:
+        tool = {"HSA_TOOLS_LIB": BUILD / "bench/libbare_intercept.so"}
+        return Sample(execute(*self.command, env={**self.environment(), **tool}).figures)
+
     def roctracer(self) -> Sample:
         run = execute(*self.command, env=self.environment(peer("lib/libcount_roctracer.so")))
         counts = re.findall(r"peer: calls=(\d+) kernels=(\d+)", run.stderr)[0]
@@ -122,7 +126,10 @@ def benchmarks() -> Iterator[Benchmark]:
     yield benchmark("HIP launch", launch, per_launch, (), {"roctracer": 490, "rocprofv3": 4480})
     yield benchmark("HIP launch behind a backlog", backlog, per_launch, (), {"roctracer": 1190})
     yield benchmark("HIP launch, ROCm 5", replace(launch, program=OLD_PROGRAM), per_launch[:1])
-    yield benchmark("HIP launch while stopped", launch, unmoved, ["--paused"])
-    yield benchmark(
-        "HIP launch, deselected", launch, unmoved, ["--trace", "kernels", "--kernel", "other"]
-    )
+    for title, flags in (
+        ("while stopped", ["--paused"]),
+        ("deselected", ["--trace", "kernels", "--kernel", "other"]),
+    ):
+        idle = benchmark(f"HIP launch {title}", launch, unmoved, flags)
+        floor = {"ROCr's bare intercept queue": launch.bare_intercept}
+        yield replace(idle, contenders={**idle.contenders, **floor})

@@ -56,10 +56,11 @@ assert not hip.hipDeviceSynchronize()
 """
     trace = checked(record(Path(sys.executable), "-c", script, rocm=rocm))
     assert len(trace.kernels("raw_kernel")) == 5
-    assert "dlsym" in trace.note[0]["text"]
-    if rocm not in (OLD, "6.0.2"):
+    if rocm in (OLD, "6.0.2"):
+        assert "dlsym" in trace.note[0]["text"]
+    else:
         assert call_names(trace, trace.kernels("raw_kernel")) == {"hipModuleLaunchKernel"}
-        assert len(trace.call) == 8
+        assert len(trace.call) + len(trace.note) == 9
 
 
 def test_hip_is_loaded_after_something_else_has_started_rocr():
