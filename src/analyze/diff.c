@@ -7,8 +7,7 @@
 
 /* A change is noise if it is within this many standard errors. */
 static const double ERRORS = 4;
-/* A row also has to move its section's total, or the run's length, by this share. */
-static const double LEAST_EFFECT = 0.002;
+
 enum { NAME_WIDTH = 60 };
 
 static const struct section {
@@ -16,13 +15,15 @@ static const struct section {
     bool on_host;
     /* Whole runs drift by about this share, however many calls they average over. */
     double drift;
+    /* A change also has to be this share of the section's total or, on the host, of the run. */
+    double least_effect;
 } SECTIONS[] = {
-    {"kernels", "Kernels", "kernels", "total_ns", false, 0.02},
-    {"copies", "Copies", "copies", "total_ns", false, 0.05},
-    {"ranges_on_device", "Ranges, device time", "ranges", "device_ns", false, 0.02},
-    {"ranges", "Ranges, host time", "ranges", "total_ns", true, 0.05},
-    {"api", "API calls", "api", "total_ns", true, 0.25},
-    {"idle_causes", "Idle time", "idle_causes", "total_ns", true, 0.25},
+    {"kernels", "Kernels", "kernels", "total_ns", false, 0.02, 0.002},
+    {"copies", "Copies", "copies", "total_ns", false, 0.05, 0.002},
+    {"ranges_on_device", "Ranges, device time", "ranges", "device_ns", false, 0.02, 0.002},
+    {"ranges", "Ranges, host time", "ranges", "total_ns", true, 0.05, 0.01},
+    {"api", "API calls", "api", "total_ns", true, 0.25, 0.05},
+    {"idle_causes", "Idle time", "idle_causes", "total_ns", true, 0.08, 0.05},
 };
 
 /* One row or total in both runs. */
@@ -142,9 +143,9 @@ static json_object *compare_section(struct comparison *comparison)
         common += pairs.items[i].rows[0] && pairs.items[i].rows[1];
     }
     comparison->least_ns =
-        LEAST_EFFECT * (comparison->section->on_host
-                            ? (double)gt_get_number(comparison->reports[0], "duration_ns")
-                            : total.ns[0]);
+        comparison->section->least_effect *
+        (comparison->section->on_host ? (double)gt_get_number(comparison->reports[0], "duration_ns")
+                                      : total.ns[0]);
     json_object *section = gt_new_object();
     put_pair(section, comparison, &total);
     gt_put_number(section, "in_common", common);

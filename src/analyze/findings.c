@@ -30,7 +30,7 @@ static const struct kind HABITS[GT_HABIT_COUNT] = {
          "order streams with events.",
          HABITUAL, "gap", "gaps", "followed a wait", GT_WAITING_CALL},
     [GT_HOST_BOUND] =
-        {"host-bound", "The GPU waits while the host does other things",
+        {"host-bound", "The GPU waits for the host",
          "Overlap that work with the GPU's, on another thread or after the launches, or "
          "profile it on the CPU.",
          1, "long gap", "long gaps", "passed before the next launch", GT_OTHER_CALL},
@@ -38,8 +38,10 @@ static const struct kind HABITS[GT_HABIT_COUNT] = {
                        "Allocate once and reuse, or use a pool or stream-ordered allocation.",
                        HABITUAL, "gap", "gaps", "fell in such calls", GT_ALLOCATING_CALL},
     [GT_COMPILING] = {"compilation", "Code is compiled or loaded in the middle of the run",
-                      "Build and load it before the work starts, and keep the runtime's cache on.",
-                      1, "gap", "gaps", "fell in such calls", GT_COMPILING_CALL},
+                      "Build, load and run each kernel once before the work starts, and keep the "
+                      "runtime's cache on.",
+                      1, "gap", "gaps", "fell in such calls or in a kernel's first launch",
+                      GT_COMPILING_CALL},
     [GT_TINY_COPIES] =
         {"tiny copies", "Many copies are tiny",
          "Pack them into fewer and larger ones, or pass small values as kernel arguments.",
@@ -75,24 +77,31 @@ static json_object *find(json_object *report, const struct kind *kind, double ns
     return finding;
 }
 
-/* The call of a class that idles the GPU the longest, or the range that does for the others. */
-static char *culprit(const json_object *report, enum gt_habit habit)
+static bool is_culprit(const json_object *cause, enum gt_habit habit, uint64_t habit_ns)
 {
-    const json_object *causes = gt_get(report, "idle_causes");
-    for (size_t i = 0; i < gt_length(causes); i++) {
-        const json_object *cause = gt_item(causes, i);
-        const char *call = gt_get_text(cause, "call");
-        const char *range = gt_get_text(gt_item(gt_get(cause, "ranges"), 0), "name");
-        bool wanted = HABITS[habit].calls
-                          ? gt_call_class(call) == HABITS[habit].calls
-                          : habit == GT_HOST_BOUND &&
-                                !strcmp(gt_get_text(cause, "name"), "host launched late");
-        if (wanted && (*call || *range))
-            return gt_format(", mostly%s%s%s%.*s%s", *call ? " in " : "", call,
-                             *range ? " inside the range \"" : "", NAME_WIDTH, range,
-                             *range ? "\"" : "");
-    }
-    return gt_format("%s", "");
+    enum gt_call_class class = gt_call_class(gt_get_text(cause, "call"));
+    if (habit != GT_HOST_BOUND)
+        return HABITS[habit].calls && class == HABITS[habit].calls;
+    /* A cause that is far greater than the long gaps lies mostly outside them. */
+    return gt_get_number(cause, "total_ns") / 2 <= habit_ns && class != GT_ALLOCATING_CALL &&
+           class != GT_COMPILING_CALL &&
+           !strncmp(gt_get_text(cause, "name"), "host ", strlen("host "));
+}
+
+/* The call and range of the greatest cause of idle time that fits a habit. */
+static char *culprit(const json_object *report, enum gt_habit habit, uint64_t habit_ns)
+{
+    const json_object *causes = gt_get(report, "idle_causes"), *cause;
+    for (size_t i = 0; (cause = gt_item(causes, i)) && !is_culprit(cause, habit, habit_ns);)
+        i++;
+    if (!cause)
+        return gt_format("%s", "");
+    const char *range = gt_get_text(gt_item(gt_get(cause, "ranges"), 0), "name");
+    return gt_format(" The host spent %s of idle time in %s%s%.*s%s.",
+                     gt_time_text(gt_get_number(cause, "total_ns")).text,
+                     gt_get(cause, "call") ? gt_get_text(cause, "call") : "its own code",
+                     *range ? ", mostly inside the range \"" : "", NAME_WIDTH, range,
+                     *range ? "\"" : "");
 }
 
 static void find_habit(json_object *report, const struct gt_analysis *analysis, enum gt_habit habit)
@@ -106,11 +115,11 @@ static void find_habit(json_object *report, const struct gt_analysis *analysis, 
     json_object *finding = sum.count >= kind->fewest ? find(report, kind, (double)sum.ns) : NULL;
     if (!finding)
         return;
-    char *where = culprit(report, habit);
+    char *where = culprit(report, habit, sum.ns);
     gt_put(finding, "evidence",
-           gt_json_format("%s (%s on average) %s%s.",
-                          gt_counted(sum.count, kind->one, kind->many).text,
-                          gt_time_text(sum.ns / sum.count).text, kind->evidence, where));
+           gt_json_format("%s of %s%s %s.%s", gt_counted(sum.count, kind->one, kind->many).text,
+                          gt_time_text(sum.ns / sum.count).text, sum.count > 1 ? " on average" : "",
+                          kind->evidence, where));
     free(where);
 }
 

@@ -184,9 +184,11 @@ void gt_sweep(struct gt_analysis *analysis, const bool *processes, bool first_re
               gt_usages *usages)
 {
     size_t devices = (size_t)gt_definition_count(analysis->trace, GT_DEVICE) + 1;
+    size_t symbols = (size_t)gt_definition_count(analysis->trace, GT_SYMBOL) + 1;
     struct sweep sweep = {.analysis = analysis,
                           .first_reading = first_reading,
                           .scene.call_classes = analysis->call_classes,
+                          .scene.has_run = gt_zeroed(symbols, sizeof(bool)),
                           .of_device = gt_zeroed(devices, sizeof(struct gt_usage *)),
                           .usages = usages};
     struct stream *kernels = &sweep.kernels, *copies = &sweep.copies;

@@ -150,7 +150,8 @@ void gt_scene_range(struct gt_scene *scene, uint32_t process, const struct gt_re
 struct gap {
     uint64_t begin, ready, end;
     uint64_t unexplained;                     /* of the host's part */
-    uint64_t in_calls[GT_COMPILING_CALL + 1]; /* by gt_call_class, but for the launch itself */
+    uint64_t in_launch;                       /* the call that launched the work */
+    uint64_t in_calls[GT_COMPILING_CALL + 1]; /* the others, by gt_call_class */
 };
 
 static inline void blame_host(const struct gt_scene *scene, struct gt_timeline *timeline,
@@ -158,7 +159,9 @@ static inline void blame_host(const struct gt_scene *scene, struct gt_timeline *
 {
     ns = GT_MIN(ns, gap->unexplained);
     gap->unexplained -= ns;
-    if (!is_launch)
+    if (is_launch)
+        gap->in_launch += ns;
+    else
         gap->in_calls[scene->call_classes[gt_idle_of_key(key).function]] += ns;
     charge(&timeline->idle, key, ns);
 }
@@ -178,7 +181,7 @@ static void explain_host_part(struct gt_scene *scene, struct gt_timeline *timeli
     gap->unexplained = gap->ready - gap->begin;
     for (size_t i = first; i < thread->log.count && gap->unexplained; i++)
         blame_host(scene, timeline, gap, key_of(&log[i]), overlap(&log[i], gap->begin, gap->ready),
-                   log[i].call == work->call);
+                   work->call && log[i].call == work->call);
     if (GT_UNLIKELY(timeline->backlog.count))
         for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&timeline->backlog, entry));)
             if (entry->key >> THREAD_SHIFT == thread->number)
@@ -209,23 +212,6 @@ static void tally(struct gt_timeline *timeline, enum gt_habit habit, uint64_t ns
     timeline->habits[habit].count += counts;
 }
 
-static void tally_gap(struct gt_timeline *timeline, const struct gap *gap, enum gt_habit copy_habit)
-{
-    uint64_t allocating = gap->in_calls[GT_ALLOCATING_CALL];
-    uint64_t compiling = gap->in_calls[GT_COMPILING_CALL];
-    tally(timeline, GT_ALLOCATING, allocating, allocating);
-    tally(timeline, GT_COMPILING, compiling, compiling);
-    uint64_t rest = gap->end - gap->begin - allocating - compiling;
-    uint64_t host_part = gap->ready - gap->begin - allocating - compiling;
-    if (host_part > SHORT_GAP)
-        tally(timeline, GT_HOST_BOUND, host_part, true);
-    else if (copy_habit != GT_HABIT_COUNT)
-        tally(timeline, copy_habit, GT_MIN(rest, SHORT_GAP), false);
-    else if (host_part)
-        tally(timeline, gap->in_calls[GT_WAITING_CALL] ? GT_SYNCHRONISING : GT_LAUNCH_BOUND,
-              GT_MIN(rest, SHORT_GAP), true);
-}
-
 static enum gt_habit habit_of_copy(const struct gt_work *work)
 {
     const struct gt_copy *copy = (const struct gt_copy *)work;
@@ -234,6 +220,42 @@ static enum gt_habit habit_of_copy(const struct gt_work *work)
     if (copy->bytes <= GT_TINY_COPY_BYTES)
         return GT_TINY_COPIES;
     return copy->pageable ? GT_PAGEABLE_COPIES : GT_HABIT_COUNT;
+}
+
+static bool is_first_run(const struct gt_scene *scene, const struct gt_work *work)
+{
+    return work->record.kind == GT_KERNEL &&
+           !scene->has_run[((const struct gt_kernel *)work)->symbol];
+}
+
+static void tally_gap(const struct gt_scene *scene, struct gt_timeline *timeline,
+                      const struct gt_work *work, const struct gap *gap)
+{
+    enum gt_habit copy_habit = habit_of_copy(work);
+    uint64_t allocating = gap->in_calls[GT_ALLOCATING_CALL];
+    uint64_t compiling = gap->in_calls[GT_COMPILING_CALL];
+    uint64_t host_part = gap->ready - gap->begin - allocating - compiling;
+    uint64_t latency = gap->end - held_until(scene, timeline, work, gap->ready);
+    /* Runtimes load or compile a kernel at its first launch, and stage pageable data in the call.
+     */
+    if (is_first_run(scene, work) && gap->in_launch + latency > SHORT_GAP) {
+        compiling += gap->in_launch + latency;
+        host_part -= gap->in_launch;
+        latency = 0;
+    } else if (copy_habit == GT_PAGEABLE_COPIES) {
+        tally(timeline, copy_habit, gap->in_launch, false);
+        host_part -= gap->in_launch;
+    }
+    tally(timeline, GT_ALLOCATING, allocating, allocating);
+    tally(timeline, GT_COMPILING, compiling, compiling);
+    uint64_t rest = GT_MIN(host_part + latency, SHORT_GAP);
+    if (host_part > SHORT_GAP)
+        tally(timeline, GT_HOST_BOUND, host_part, true);
+    else if (copy_habit != GT_HABIT_COUNT)
+        tally(timeline, copy_habit, rest, false);
+    else if (host_part)
+        tally(timeline, gap->in_calls[GT_WAITING_CALL] ? GT_SYNCHRONISING : GT_LAUNCH_BOUND, rest,
+              true);
 }
 
 /* Apart, so that the usual gap, before a kernel that was queued in time, is dealt with quickly. */
@@ -245,7 +267,7 @@ static __attribute__((noinline)) uint64_t explain_late_launch(struct gt_scene *s
     struct gap gap = {.begin = timeline->busy.until, .end = work->record.begin};
     gap.ready = GT_MAX(gap.begin, GT_MIN(work->launched, gap.end));
     explain_host_part(scene, timeline, thread_of(scene, process, work->record.thread), work, &gap);
-    tally_gap(timeline, &gap, habit_of_copy(work));
+    tally_gap(scene, timeline, work, &gap);
     return gap.ready;
 }
 
@@ -253,7 +275,8 @@ static void explain_gap(struct gt_scene *scene, struct gt_timeline *timeline, ui
                         const struct gt_work *work, uint32_t range)
 {
     uint64_t ready = timeline->busy.until;
-    if (GT_MAX(work->launched, scene->in_calls_until) > ready || work->record.kind == GT_COPY)
+    if (GT_MAX(work->launched, scene->in_calls_until) > ready || work->record.kind == GT_COPY ||
+        is_first_run(scene, work))
         ready = explain_late_launch(scene, timeline, process, work);
     uint64_t held = held_until(scene, timeline, work, ready);
     charge(&timeline->idle, idle_key(GT_OTHER_STREAM, 0, range), held - ready);
@@ -294,6 +317,7 @@ void gt_scene_work(struct gt_scene *scene, struct gt_timeline *timeline, uint32_
         if (habit_of_copy(work) != GT_HABIT_COUNT)
             tally(timeline, habit_of_copy(work), exposed, true);
     } else {
+        scene->has_run[((const struct gt_kernel *)work)->symbol] = true;
         cover(&timeline->kernels, record);
         cover(class == GT_COLLECTIVE_WORK ? &timeline->collectives : &timeline->compute, record);
     }
@@ -311,6 +335,7 @@ void gt_scene_free(struct gt_scene *scene)
     for (size_t i = 0; i < scene->timelines.count; i++)
         gt_map_free(&scene->timelines.items[i]->backlog);
     free(scene->timelines.items);
+    free(scene->has_run);
 }
 
 void gt_timeline_append(struct gt_timeline *timeline, const struct gt_timeline *later)

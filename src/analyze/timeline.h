@@ -61,6 +61,7 @@ struct gt_timeline {
 struct gt_scene {
     GT_ARRAY(struct gt_timeline *) timelines;
     const uint8_t *call_classes; /* by function */
+    bool *has_run;               /* by symbol */
     uint64_t all_busy_until, in_calls_until;
     struct gt_map threads;
     struct gt_host_thread *latest_thread;

@@ -74,7 +74,10 @@ char *gt_printable(const char *bytes, size_t size)
 
 bool gt_is_utf8(const char *bytes, size_t size)
 {
-    for (size_t at = 0, length; at < size; at += length)
+    size_t at = 0;
+    while (at < size && bytes[at] && (uint8_t)bytes[at] < 0x80 && bytes[at] != '\\')
+        at++;
+    for (size_t length; at < size; at += length)
         if (!(length = plain_length(bytes + at, size - at, false)))
             return false;
     return true;

@@ -112,6 +112,19 @@ def compiling(program):
     return 12 * MS
 
 
+def loading_lazily(program):
+    call = program.spend("hipLaunchKernel", 11 * MS)
+    program.kernel("new", program.now, program.now + US, launched=program.now - 11 * MS, call=call)
+    return 11 * MS
+
+
+def staging(program):
+    call = program.spend("hipMemcpy", 8 * MS)
+    launch = {"launched": program.now - 8 * MS, "call": call}
+    program.copy(program.now - 2 * MS, program.now, 1 << 20, pageable=1, **launch)
+    return 8 * MS
+
+
 def tiny_copies(program):
     for _ in range(1000):
         program.transfer(8 * US, 64)
@@ -145,6 +158,8 @@ def healthy(program):
         (host_bound, "host-bound", '"tokenize"'),
         (allocating, "allocation", "hipMalloc"),
         (compiling, "compilation", "hipModuleLoadData"),
+        (loading_lazily, "compilation", "first launch"),
+        (staging, "pageable copies", "1 copy"),
         (tiny_copies, "tiny copies", "1,030 copies"),
         (pageable_copies, "pageable copies", "1 copy"),
         (small_grids, "small grids", "26 blocks on 104 compute units"),
