@@ -356,18 +356,43 @@ static void command_buffer(void)
     }
 }
 
+static void extensions(void)
+{
+    cl_command_queue queue = MAKE(EXTENSION(clCreateCommandQueueWithPropertiesKHR), setup.context,
+                                  setup.devices[0], NULL);
+    char *shared = clSVMAlloc(setup.context, CL_MEM_READ_WRITE, 4096, 0);
+    CL(EXTENSION(clEnqueueMemFillINTEL)(queue, shared, "", 1, 401, 0, NULL, NULL));
+    CL(EXTENSION(clEnqueueMemcpyINTEL)(queue, CL_TRUE, host, shared, 402, 0, NULL, NULL));
+    SHOW(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
+}
+
+static void sub_device(void)
+{
+    cl_device_id part;
+    cl_device_partition_property one_unit[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0};
+    CL(clCreateSubDevices(setup.devices[0], one_unit, 1, &part, NULL));
+    cl_context context = MAKE(clCreateContext, NULL, 1, &part, NULL, NULL);
+    cl_command_queue queue = MAKE(clCreateCommandQueue, context, part, 0);
+    cl_mem buffer = MAKE(clCreateBuffer, context, 0, 8, NULL);
+    CL(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 8, host, 0, NULL, NULL));
+}
+
 int main(int count, char **words)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"copies", copies},
-                 {"memory", memory},
-                 {"shapes", shapes},
-                 {"times", times},
-                 {"chain", chain},
-                 {"inspect", inspect},
-                 {"command_buffer", command_buffer}};
+    } cases[] = {
+        {"copies", copies},
+        {"memory", memory},
+        {"shapes", shapes},
+        {"times", times},
+        {"chain", chain},
+        {"inspect", inspect},
+        {"command_buffer", command_buffer},
+        {"extensions", extensions},
+        {"sub_device", sub_device},
+    };
     setup = set_up(0);
     alpha = make_kernel(&setup, "alpha", 0);
     if (count == 3 && !strcmp(words[1], "wait"))

@@ -52,6 +52,18 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t s
     return CL_SUCCESS;
 }
 
+/* These extension functions have twins in the core, of the same type. */
+static void *get_function(cl_platform_id platform, const char *name)
+{
+    if (!strcmp(name, "clCreateCommandQueueWithPropertiesKHR"))
+        return (void *)next->clCreateCommandQueueWithProperties;
+    if (!strcmp(name, "clEnqueueMemcpyINTEL"))
+        return (void *)next->clEnqueueSVMMemcpy;
+    if (!strcmp(name, "clEnqueueMemFillINTEL"))
+        return (void *)next->clEnqueueSVMMemFill;
+    return next->clGetExtensionFunctionAddressForPlatform(platform, name);
+}
+
 cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *size_out)
 {
     (void)size, (void)size_out;
@@ -67,6 +79,7 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_
     const char *clock = getenv("LAYER_CLOCK");
     next = target;
     ours.clCreateCommandQueue = create_queue;
+    ours.clGetExtensionFunctionAddressForPlatform = get_function;
     if (clock)
         ours.clGetEventProfilingInfo = get_time;
     if (clock && !strcmp(clock, "timer"))

@@ -187,6 +187,23 @@ def test_command_buffers_are_counted_as_lost():
     assert "command buffers" in run.stderr
 
 
+def test_queues_and_copies_of_extensions():
+    """A layer below ours supplies them."""
+    layers = f"OPENCL_LAYERS={PROGRAMS}/libopencl_layer.so:{GUEST}"
+    program = ["env", layers, PROGRAMS / "opencl_cases", "extensions"]
+    run = harness.record(*program, env=opencl.environment())
+    copies = in_launch_order(run.trace, "copy")
+    assert [(c["type"], c["bytes"]) for c in copies] == [(FILL, 401), (OTHER, 402)]
+    assert not any(c["flags"] & (UNFINISHED | BAD_TIME) for c in copies)
+    assert "CL_QUEUE_PROPERTIES: 0 8 0 " in run.stdout
+
+
+def test_a_sub_device_counts_as_its_parent():
+    trace = record_case("sub_device").trace
+    (device,), (copy,) = events(trace, "device"), events(trace, "copy")
+    assert (device["index"], copy["device"]) == (0, device["text"])
+
+
 def test_kernel_selection():
     trace = opencl.record("alpha 10 beta 20 spin 1 finish", flags=["--kernel", "^be"]).trace
     assert kernel_counts(trace) == {"beta": 20}
