@@ -57,7 +57,7 @@ static bool record_probe(char *path, struct gt_error *error)
     if (status != 0)
         copy_to_stderr(output);
     fclose(output);
-    return status == 0 || gt_fail(error, "the search for devices failed");
+    return status == 0 || gt_fail(error, "a search for devices failed, so some may be missing");
 }
 
 static const char *runtime_name(enum gt_api api)
@@ -178,14 +178,15 @@ static int list_devices(const char *folder, bool json)
     char *path = gt_format("%s/devices.gputap", folder);
     bool recorded = record_probe(path, &error);
     free(path);
-    struct gt_trace *trace = recorded ? gt_trace_open(&folder, 1, &error) : NULL;
+    int status = recorded ? 0 : gt_failure("%s", error.text);
+    struct gt_trace *trace = gt_trace_open(&folder, 1, &error);
     if (!trace)
-        return gt_failure("%s", error.text);
+        return status ? status : gt_failure("%s", error.text);
     row_list rows = read_rows(trace);
     gt_trace_close(trace);
     (json ? print_json : print_table)(&rows);
     free_rows(&rows);
-    return 0;
+    return status;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -198,10 +199,8 @@ static int run(const char *const *values, char **operands, size_t operand_count)
 {
     if (operand_count)
         return gt_usage_error("devices takes no operand, but got '%s'", operands[0]);
-    if (values[OPTION_PROBE]) {
-        gt_start_runtimes();
-        return 0;
-    }
+    if (values[OPTION_PROBE])
+        return gt_start_runtimes() ? 0 : GT_EXIT_FAILURE;
     const char *temporary = getenv("TMPDIR");
     if (!temporary || !*temporary)
         temporary = "/tmp";

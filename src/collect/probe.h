@@ -2,7 +2,10 @@
 #ifndef GT_COLLECT_PROBE_H
 #define GT_COLLECT_PROBE_H
 
-/* A runtime that is missing or does not start is passed over. */
-void gt_start_runtimes(void);
+#include "base/base.h"
+
+/* Each starts in a child process. One that is missing or finds no device is passed over. Returns
+ * false if one crashed. */
+bool gt_start_runtimes(void);
 
 #endif

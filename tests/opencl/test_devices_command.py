@@ -50,8 +50,9 @@ def test_amd_devices_have_the_index_that_a_program_uses():
     every = devices("AMD", env)
     assert [device["index"] for device in every] == [0, 1, 2]
     assert len({device["id"] for device in every}) == 3
-    (masked,) = devices("AMD", {**env, "ROCR_VISIBLE_DEVICES": "2"})
-    assert (masked["index"], masked["id"]) == (0, every[2]["id"])
+    for mask in ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"):
+        (masked,) = devices("AMD", {**env, mask: "2"})
+        assert (masked["index"], masked["id"]) == (0, every[2]["id"])
 
 
 @pytest.mark.parametrize(
