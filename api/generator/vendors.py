@@ -3,6 +3,7 @@
 import re
 import subprocess
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
 from . import notes
@@ -24,7 +25,7 @@ def finished(release: Release, headers: Headers) -> Release:
 
 def hip_symbols(prefix: Path) -> dict[str, str]:
     """The functions that the release's library exports, with their versions."""
-    library = next(prefix.glob("lib/**/libamdhip64.so"), None)
+    library = next(chain(*(prefix.glob(f"{at}/libamdhip64.so") for at in ("lib", "lib/*"))), None)
     if not library:
         return {}
     listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
