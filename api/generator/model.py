@@ -77,6 +77,8 @@ NUMBERS = {"signed", "unsigned", "address", "stream", "enum", "flags"}
 def same_layout(old: Release, a: Member, new: Release, b: Member, depth: int = 0) -> bool:
     """Whether the newer description prints the older release's value correctly."""
     first, second = old.types.get(a.base), new.types.get(b.base)
+    if a.pointers == b.pointers and not first and not second:
+        return True
     if a.pointers != b.pointers or not first or not second:
         return all(m.pointers or (t and t.size == 8) for m, t in ((a, first), (b, second)))
     if first.size != second.size or a.length != b.length:

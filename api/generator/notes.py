@@ -21,7 +21,7 @@ BINARY = re.compile(r"bytes|internal|reserved|luid|\w*[uU]uid")
 LENGTHS = {
     r"p?[dD]ependencies|from|to|(dependency|edge)Data": r"numDependencies",
     r"attrs": r"numAttrs",
-    r"dsts|srcs|sizes|dptrs": r"count",
+    r"dsts|srcs|sizes|d?ptrs": r"count",
     r"attrsIdxs": r"numAttrs",
     r"opList": r"numOps",
     r"paramArray|desc|descList|mapInfoList|resources": r"count",
@@ -38,7 +38,7 @@ LENGTHS = {
     r"attribute_list": r"attribute_count",
     r"event_wait_list": r"num_events_in_wait_list",
     r"event_list": r"num_events",
-    r"(global|local)_work_(size|offset)": r"work_dim",
+    r"(global|local|suggested_local)_work_(size|offset)": r"work_dim",
     r"devices|device_list": r"num_devices|num_entries",
     r"platforms|image_formats": r"num_entries",
     r"mem_objects|mem_list": r"num_(mem_)?objects",

@@ -146,7 +146,7 @@ def name_opencl_constants(headers: Headers, text: str) -> None:
 
 def opencl(prefix: Path) -> Release:
     folder = prefix / "include"
-    source = "#define CL_TARGET_OPENCL_VERSION 300\n#include <CL/cl_icd.h>\n"
+    source = "#include <CL/cl_icd.h>\n"
     headers = Headers(source, [folder])
     release = Release(3)
     for position, name in enumerate(headers.field_names("cl_icd_dispatch")):

@@ -10,6 +10,8 @@ int main()
     HIP(hipDeviceGetPCIBusId(name, sizeof name, 0));
     hipDeviceProp_t properties;
     HIP(hipGetDeviceProperties(&properties, 0));
+    int device;
+    HIP(hipChooseDevice(&device, &properties));
     hipEvent_t event;
     HIP(hipEventCreateWithFlags(&event, hipEventBlockingSync | hipEventDisableTiming));
 

@@ -28,7 +28,7 @@ static bool is_table(const uintptr_t *words, uintptr_t base)
     if (words[0] < FEWEST_ENTRIES * sizeof *words || words[0] > MOST_ENTRIES * sizeof *words)
         return false;
     for (size_t i = 1; i <= ENTRIES_CHECKED; i++)
-        if (words[i] < base || words[i] > (uintptr_t)words)
+        if ((words[i] || i == 1) && (words[i] < base || words[i] > (uintptr_t)words))
             return false;
     return true;
 }

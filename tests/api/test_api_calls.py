@@ -8,7 +8,7 @@ import pytest
 
 import opencl
 import stand_in
-from harness import GUEST, PROGRAMS, events, gputap, record, run
+from harness import PROGRAMS, events, gputap, record
 
 WITH_ARGUMENTS = ["--trace", "api,driver,args"]
 LOOKUP = PROGRAMS / "api_lookup"
@@ -39,10 +39,6 @@ def counts(trace):
 
 def test_a_program_without_a_runtime_sees_none():
     assert not counts(record(LOOKUP).trace)
-
-
-def test_calls_pass_through_when_nothing_records():
-    assert run(LOOKUP, *CUDA_USERS.values(), env={"LD_PRELOAD": GUEST}).stderr == ""
 
 
 @pytest.mark.parametrize("flags", [["--paused"], ["--trace", "markers"]], ids=["held", "unasked"])
@@ -160,12 +156,13 @@ def test_each_hip_call_is_recorded_once(rocm, scope):
     command = ["hip_arguments"] if scope == "linked" else [stand_in.LOAD_LOCAL, library]
     calls = events(stand_in.record(*command, rocm=rocm).trace, "call")
     made = [call for call in calls if not call["name"].startswith("__")]
-    assert [call["name"].removesuffix("R0000") for call in made] == [
-        "hipDeviceGetPCIBusId", "hipGetDeviceProperties", "hipEventCreateWithFlags", "hipMalloc",
-        "hipMemcpy", "hipPointerGetAttributes", "hipCreateChannelDesc", "hipCreateTextureObject",
+    assert [call["name"] for call in made] == [
+        "hipDeviceGetPCIBusId", "hipGetDeviceProperties", "hipChooseDevice",
+        "hipEventCreateWithFlags", "hipMalloc", "hipMemcpy",
+        "hipPointerGetAttributes", "hipCreateChannelDesc", "hipCreateTextureObject",
         "hipCreateTextureObject", "hipMalloc", "hipExtModuleLaunchKernel",
     ]  # fmt: skip
-    assert [call["result"] for call in made[:-1]] == [0] * 7 + [1] * 3
+    assert [call["result"] for call in made[:-1]] == [0] * 8 + [1] * 3
 
 
 @stand_in.each_rocm

@@ -91,4 +91,5 @@ def test_every_hip_function_is_interposed_under_its_version(rocm):
 def test_hip_functions_are_where_the_library_looks_for_them(rocm):
     lines = run(PROGRAMS / "api_hip_positions", stand_in.hip_library(rocm)).stdout.splitlines()
     assert len(lines) > 400
-    assert [line for line in lines if not line.endswith(" 1")] == []
+    # That symbol is the function of ROCm 5, and stays interposed.
+    assert {line for line in lines if not line.endswith(" 1")} <= {"hipChooseDevice 0"}

@@ -41,11 +41,18 @@ static bool is_hip(enum gt_api api)
     return api == GT_API_HIP || api == GT_API_HIP_COMPILER;
 }
 
+/* ROCm 6 renamed the functions that take device properties. It keeps their old symbols, with the
+ * layouts of ROCm 5, and these go round the table or to the function named ...R0000. */
+static uint16_t renamed(uint16_t id)
+{
+    return id == GT_FN_hipGetDeviceProperties ? GT_FN_hipGetDevicePropertiesR0000
+           : id == GT_FN_hipChooseDevice      ? GT_FN_hipChooseDeviceR0000
+                                              : id;
+}
+
 static bool table_sees(const struct gt_route *route)
 {
-    bool is_missing =
-        gt_function(route->id)->position != GT_NO_POSITION && !gt_table_routes[route->id].real;
-    return route->symbol && has_table[api_of(route->id)] && !is_missing;
+    return route->symbol && route->inner_id == route->id && gt_table_routes[route->id].real;
 }
 
 static void derive(struct gt_route *route, const struct gt_call_plan *plan)
@@ -178,7 +185,8 @@ static uint16_t bind_symbol(struct gt_route *route)
         start_once(gt_collectives_start, &nccl_starter);
         return is_rccl(route->real) ? gt_function_named(GT_API_RCCL, route->symbol) : route->id;
     }
-    route->major = (unsigned char)hip_major();
+    route->inner_id = renamed(route->id);
+    route->major = (unsigned char)(route->inner_id == route->id ? hip_major() : 5);
     start_once(gt_hip_start, &hip_starter);
     return gt_function_in_major(route->id, route->major);
 }

@@ -19,6 +19,7 @@ struct gt_route {
     _Atomic gt_code real;
     _Atomic gt_code next;                    /* the hook, or real */
     const struct gt_call_plan *_Atomic plan; /* released once the route is prepared */
+    _Atomic uint16_t inner_id; /* as what an interposed call may arrive a second time */
 };
 
 /* The route of the innermost wrapper that the thread is in. */

@@ -3,7 +3,7 @@
 #define GT_GUEST_CALLS_STUBS_H
 
 #define GT_STUB_BYTES 16
-#define GT_ROUTE_BYTES 48
+#define GT_ROUTE_BYTES 56
 #define GT_ROUTE_MASK_AT 8
 #define GT_HOLD_BITS 0x7000000
 
