@@ -50,7 +50,9 @@ def check_passable(name: str, row: Row) -> None:
         kinds = {row.release.types[each].kind for each in row.release.closure([member])}
         size = described.size if described else 8
         floating = described is not None and size <= 16 and "float" in kinds
-        if (floating and (index == 0 or len(kinds) > 1)) or (index == 0 and size > 8 and size != 20):
+        if (floating and (index == 0 or len(kinds) > 1)) or (
+            index == 0 and size > 8 and size != 20
+        ):
             raise SystemExit(f"{name}: the wrappers cannot pass {member}")
         floats += floating
         if size <= 8 and not floating and registers < MIN_REGISTERS:

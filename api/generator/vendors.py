@@ -133,7 +133,9 @@ def cuda_driver(prefix: Path) -> Release:
 
 def name_opencl_constants(headers: Headers, text: str) -> None:
     """cl.h has no enumerations, but a comment names the types of each group of macros."""
-    for title, body in re.findall(r"^/\* (cl_.*?|Error Codes) \*/$(.*?)(?=^/\* [cE]|\Z)", text, re.M | re.S):
+    for title, body in re.findall(
+        r"^/\* (cl_.*?|Error Codes) \*/$(.*?)(?=^/\* [cE]|\Z)", text, re.M | re.S
+    ):
         names = re.findall(r"#define (CL_\w+)", body)
         values = {name: headers.macros[name] for name in names if name in headers.macros}
         if title == "Error Codes":

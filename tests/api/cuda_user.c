@@ -24,8 +24,10 @@ static void pass_values(void)
     CHECK(!cudaMemPrefetchAsync(NULL, 64, 3, stream));
 #endif
     CHECK(!cudaLaunchKernel(NULL, (dim3){1, 2, 3}, (dim3){4, 5, 6}, NULL, 7, stream));
-    CHECK(!cudaMemset3DAsync((struct cudaPitchedPtr){NULL, 2, 3, 4}, -5, (struct cudaExtent){6, 7, 8}, NULL));
-    struct cudaChannelFormatDesc format = cudaCreateChannelDesc(8, 16, 24, 32, cudaChannelFormatKindFloat);
+    CHECK(!cudaMemset3DAsync((struct cudaPitchedPtr){NULL, 2, 3, 4}, -5,
+                             (struct cudaExtent){6, 7, 8}, NULL));
+    struct cudaChannelFormatDesc format =
+        cudaCreateChannelDesc(8, 16, 24, 32, cudaChannelFormatKindFloat);
     CHECK(format.x == 8 && format.w == 32 && format.f == cudaChannelFormatKindFloat);
     CHECK(strcmp(cudaGetErrorName(cudaSuccess), "no error") == 0);
 }
@@ -54,7 +56,8 @@ static void pass_pointers(void)
     const char *paths[] = {"graph.dot", NULL, edge, edge - 3, pages};
     for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
         cudaGraphDebugDotPrint(NULL, paths[i],
-                               cudaGraphDebugDotFlagsVerbose | cudaGraphDebugDotFlagsHandles | 1U << 30);
+                               cudaGraphDebugDotFlagsVerbose | cudaGraphDebugDotFlagsHandles |
+                                   1U << 30);
 }
 
 int main(int argc, char **argv)

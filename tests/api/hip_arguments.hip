@@ -29,7 +29,7 @@ int main()
     REQUIRE(hipCreateTextureObject(nullptr, (hipResourceDesc *)8, (hipTextureDesc *)-64, nullptr) ==
             hipErrorInvalidValue);
     REQUIRE(hipMalloc(nullptr, 1) == hipErrorInvalidValue);
-    REQUIRE(hipExtModuleLaunchKernel(nullptr, 1, 2, 3, 1, 1, 1, 9, nullptr, nullptr, nullptr, nullptr,
-                                     nullptr, hipExtAnyOrderLaunch) != hipSuccess);
+    REQUIRE(hipExtModuleLaunchKernel(nullptr, 1, 2, 3, 1, 1, 1, 9, nullptr, nullptr, nullptr,
+                                     nullptr, nullptr, hipExtAnyOrderLaunch) != hipSuccess);
     printf("%s %p %p\n", name, (void *)event, (void *)memory);
 }

@@ -1,4 +1,5 @@
-/* A CUDA runtime of a few functions, with the real header's signatures. Each checks what it gets. */
+/* A CUDA runtime of a few functions, with the real header's signatures. Each checks what it gets.
+ */
 #include "check.h"
 
 #include <cuda_runtime_api.h>

@@ -1,6 +1,6 @@
-/* api_hip_positions LIBRARY: asks a real HIP library which entry of its dispatch table each exported
- * function goes to, since no header that can be installed says so. Prints "name 1" where the table
- * agrees and "name 0" where it does not. */
+/* api_hip_positions LIBRARY: asks a real HIP library which entry of its dispatch table each
+ * exported function goes to, since no header that can be installed says so. Prints "name 1" where
+ * the table agrees and "name 0" where it does not. */
 #include "api/api.h"
 #include "check.h"
 

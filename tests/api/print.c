@@ -15,7 +15,8 @@ static void print_one(const char *description, const char *hex)
     unsigned char bytes[GT_MAX_ARGUMENT_BYTES];
     size_t count = 0;
     for (; hex[2 * count]; count++)
-        bytes[count] = (unsigned char)strtoul((char[]){hex[2 * count], hex[2 * count + 1], 0}, NULL, 16);
+        bytes[count] =
+            (unsigned char)strtoul((char[]){hex[2 * count], hex[2 * count + 1], 0}, NULL, 16);
     struct gt_argument_printer *printer = gt_argument_printer_open(text, (size_t)size);
     const struct gt_argument *arguments;
     count = gt_print_arguments(printer, bytes, count, &arguments);
@@ -39,7 +40,8 @@ static size_t print_random(const char *text, size_t text_size, unsigned *seed)
     const struct gt_argument *arguments;
     size_t count = gt_print_arguments(printer, bytes, size, &arguments);
     for (size_t i = 0; i < count; i++)
-        printed += strlen(arguments[i].name) + strlen(arguments[i].type) + strlen(arguments[i].value);
+        printed +=
+            strlen(arguments[i].name) + strlen(arguments[i].type) + strlen(arguments[i].value);
     gt_argument_printer_close(printer);
     free(copy);
     free(bytes);
@@ -60,7 +62,8 @@ int main(int argc, char **argv)
         size_t size;
         char *text = gt_function_text(id, &size);
         for (int round = 0; round < 8; round++) {
-            printed += print_random(text, round % 4 == 3 ? 1 + (size_t)rand_r(&seed) % size : size, &seed);
+            printed +=
+                print_random(text, round % 4 == 3 ? 1 + (size_t)rand_r(&seed) % size : size, &seed);
             for (int i = 0; i < 3; i++)
                 text[(size_t)rand_r(&seed) % (i ? size : GT_MIN(size, 200U))] =
                     marks[(size_t)rand_r(&seed) % sizeof marks];

@@ -1,5 +1,6 @@
 /* api_tables API MAJOR LENGTH: prints what the product knows of each function of a gt_api, in that
- * major version and a dispatch table of that length: name, position and text, each ended by a NUL. */
+ * major version and a dispatch table of that length: name, position and text, each ended by a NUL.
+ */
 #include "api/api.h"
 #include "check.h"
 
@@ -25,8 +26,9 @@ int main(int argc, char **argv)
             continue;
         size_t size;
         char *text = gt_function_text(gt_function_in_major((uint16_t)id, major), &size);
-        printf("%s%c%d%c%s%c", name, 0, position_of((uint16_t)id, major, strtoul(argv[3], NULL, 10)),
-               0, text + strlen(name) + 1, 0);
+        printf("%s%c%d%c%s%c", name, 0,
+               position_of((uint16_t)id, major, strtoul(argv[3], NULL, 10)), 0,
+               text + strlen(name) + 1, 0);
         free(text);
     }
     return 0;

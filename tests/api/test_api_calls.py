@@ -110,7 +110,9 @@ def test_libraries_without_symbol_versions(vendor, api):
 
 def test_a_patched_table_and_a_reported_call():
     result = record(PROGRAMS / "api_patching", flags=WITH_ARGUMENTS)
-    assert result.stdout == "launch on 80, noted 80, in a call\nlaunch on 0, noted 2, in a call\n" * 2
+    assert (
+        result.stdout == "launch on 80, noted 80, in a call\nlaunch on 0, noted 2, in a call\n" * 2
+    )
     assert result.stderr.count("calls of the 2 functions that follow") == 1
     assert list(counts(result.trace).values()) == [2] * 5
     calls = arguments(result.trace)
@@ -155,7 +157,11 @@ def test_each_hip_call_is_recorded_once(rocm, scope):
     library = stand_in.workload("hip_arguments.so", rocm)
     command = ["hip_arguments"] if scope == "linked" else [stand_in.LOAD_LOCAL, library]
     calls = events(stand_in.record(*command, rocm=rocm).trace, "call")
-    made = [call for call in calls if not call["name"].startswith("__")]
+    # ROCm 6.0 chooses a device by calling its own exported functions.
+    (choice,) = (call for call in calls if call["name"] == "hipChooseDevice")
+    own = [call for call in calls if choice["begin"] < call["begin"] < choice["end"]]
+    assert all(call["name"].startswith("hipGetDevice") for call in own)
+    made = [call for call in calls if call not in own and not call["name"].startswith("__")]
     assert [call["name"] for call in made] == [
         "hipDeviceGetPCIBusId", "hipGetDeviceProperties", "hipChooseDevice",
         "hipEventCreateWithFlags", "hipMalloc", "hipMemcpy",

@@ -42,12 +42,15 @@ static bool is_hip(enum gt_api api)
 }
 
 /* ROCm 6 renamed the functions that take device properties. It keeps their old symbols, with the
- * layouts of ROCm 5, and these go round the table or to the function named ...R0000. */
+ * layouts of ROCm 5, and these go round the table or on to a function of another name. */
 static uint16_t renamed(uint16_t id)
 {
-    return id == GT_FN_hipGetDeviceProperties ? GT_FN_hipGetDevicePropertiesR0000
-           : id == GT_FN_hipChooseDevice      ? GT_FN_hipChooseDeviceR0000
-                                              : id;
+    switch (id) {
+    case GT_FN_hipGetDeviceProperties: return GT_FN_hipGetDevicePropertiesR0000;
+    case GT_FN_hipChooseDevice: return GT_FN_hipChooseDeviceR0000;
+    case GT_FN_hipChooseDeviceR0600: return GT_FN_hipChooseDevice;
+    default: return id;
+    }
 }
 
 static bool table_sees(const struct gt_route *route)

@@ -146,7 +146,8 @@ uint64_t gt_wrap(struct frame *frame, struct gt_route *route)
         plan = gt_prepare_route(route);
     const struct gt_route *outer = gt_current_route;
     /* A runtime hands over its table in the middle of its first call, which has been seen. */
-    bool is_seen = outer && atomic_load_explicit(&outer->inner_id, memory_order_relaxed) == route->id;
+    bool is_seen =
+        outer && atomic_load_explicit(&outer->inner_id, memory_order_relaxed) == route->id;
     if (GT_UNLIKELY(is_seen || atomic_load_explicit(&route->passes, memory_order_relaxed)))
         return forward(route->real, frame, plan);
 
