@@ -29,18 +29,13 @@ static void print_usage(FILE *out)
           out);
 }
 
-static void tell_of_recovery(const char *trace)
-{
-    gt_inform("recovered what an interrupted recording had left for %s", trace);
-}
-
 static int run(const struct gt_command *command, int count, char **arguments)
 {
     /* A trace may be thousands of files. The program that record runs keeps the user's limit. */
     if (!command->runs_program)
         gt_raise_descriptor_limit();
     if (!command->is_hidden)
-        gt_recover_sessions(tell_of_recovery);
+        gt_recover_sessions();
     int status = gt_run_command(command, count, arguments);
     if (!status && (fflush(stdout) || ferror(stdout)))
         return gt_failure("cannot write the output: %m");

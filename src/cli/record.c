@@ -30,7 +30,7 @@ enum option {
     OPTION_COUNT
 };
 
-#define KINDS "kernels, copies, api, driver, args, memory, markers, collectives, all"
+#define KINDS "kernels, copies, api, driver, compiler, args, memory, markers, collectives, all"
 #define DEFAULT_KINDS "kernels,copies,api,markers"
 
 static const struct gt_option options[OPTION_COUNT] = {
@@ -56,10 +56,15 @@ static bool parse_kinds(const char *list, uint32_t *capture)
     static const struct {
         const char *name;
         uint32_t bits;
-    } kinds[] = {{"kernels", GT_CAPTURE_KERNELS}, {"copies", GT_CAPTURE_COPIES},
-                 {"api", GT_CAPTURE_API},         {"driver", GT_CAPTURE_DRIVER},
-                 {"args", GT_CAPTURE_ARGUMENTS},  {"memory", GT_CAPTURE_MEMORY},
-                 {"markers", GT_CAPTURE_MARKERS}, {"collectives", GT_CAPTURE_COLLECTIVES},
+    } kinds[] = {{"kernels", GT_CAPTURE_KERNELS},
+                 {"copies", GT_CAPTURE_COPIES},
+                 {"api", GT_CAPTURE_API},
+                 {"driver", GT_CAPTURE_DRIVER},
+                 {"compiler", GT_CAPTURE_COMPILER},
+                 {"args", GT_CAPTURE_ARGUMENTS},
+                 {"memory", GT_CAPTURE_MEMORY},
+                 {"markers", GT_CAPTURE_MARKERS},
+                 {"collectives", GT_CAPTURE_COLLECTIVES},
                  {"all", GT_CAPTURE_ALL}};
     static const char separators[] = ", \t\r\n";
     for (const char *word = list; *(word += strspn(word, separators));) {
@@ -72,10 +77,9 @@ static bool parse_kinds(const char *list, uint32_t *capture)
         *capture |= kinds[i].bits;
         word += length;
     }
-    if (*capture & GT_CAPTURE_ARGUMENTS && !(*capture & GT_CAPTURE_DRIVER))
+    if (*capture & GT_CAPTURE_ARGUMENTS && !(*capture & (GT_CAPTURE_DRIVER | GT_CAPTURE_COMPILER)))
         *capture |= GT_CAPTURE_API;
-    if (*capture & GT_CAPTURE_API)
-        *capture |= GT_CAPTURE_COMPILER;
+
     return *capture || !gt_usage_error("--trace needs one or more of " KINDS);
 }
 

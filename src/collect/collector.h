@@ -15,7 +15,7 @@ void gt_collect(struct gt_session *session, int trace);
 pid_t gt_fork_collector(struct gt_session *session, int trace);
 
 /* Gives a collector to each of this user's sessions that has lost its own and its launcher, and
- * waits until their traces hold what was in the rings. Calls tell with each trace's path. */
-void gt_recover_sessions(void (*tell)(const char *trace));
+ * waits until their traces hold what was in the rings. */
+void gt_recover_sessions(void);
 
 #endif

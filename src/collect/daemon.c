@@ -2,17 +2,17 @@
 #include "collect/collector.h"
 
 #include "collect/host.h"
-#include "support/memory.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define RECOVERY_PATIENCE (5 * GT_SECOND)
+#define RECOVERY_PATIENCE GT_SECOND
 /* After these a session that never got ready, or that another build left, is removed. */
 enum { UNREADY_SECONDS = 60, FOREIGN_SECONDS = 7 * 24 * 3600 };
 
@@ -43,24 +43,18 @@ static bool is_older_than(int folder, time_t seconds)
     return !fstat(folder, &status) && time(NULL) - status.st_mtime > seconds;
 }
 
-struct recovery {
-    void (*tell)(const char *trace);
-};
-
 /* Launcher and collector share a lock on the folder, so an exclusive one shows that both are gone.
  */
-static void recover(void *context, const char *path)
+static void recover(void *unused, const char *path)
 {
+    (void)unused;
     struct gt_session session;
     bool is_ready = gt_session_open(&session, path);
     time_t patience = errno == EPROTO ? FOREIGN_SECONDS : UNREADY_SECONDS;
     if (session.folder >= 0 && !flock(session.folder, LOCK_EX | LOCK_NB)) {
         if (is_ready && !session.page->closed) {
-            char *trace = gt_format("%.*s", PATH_MAX, session.page->plan.output);
-            if (gt_fork_collector(&session, -1) > 0 &&
-                gt_request(session.page, GT_NO_ORDER, RECOVERY_PATIENCE) && !access(trace, F_OK))
-                ((struct recovery *)context)->tell(trace);
-            free(trace);
+            if (gt_fork_collector(&session, -1) > 0)
+                gt_request(session.page, GT_NO_ORDER, RECOVERY_PATIENCE);
         } else if (is_ready || is_older_than(session.folder, patience)) {
             gt_session_remove(&session);
         }
@@ -68,7 +62,7 @@ static void recover(void *context, const char *path)
     gt_session_close(&session);
 }
 
-void gt_recover_sessions(void (*tell)(const char *trace))
+void gt_recover_sessions(void)
 {
-    gt_each_session(recover, &(struct recovery){tell});
+    gt_each_session(recover, NULL);
 }

@@ -68,8 +68,8 @@ static enum step look(struct walk *walk)
     walk->size = gt_padded(fixed + record->size);
     if (walk->size > room)
         return GARBAGE;
-    if (fixed > sizeof *record)
-        memcpy(record + 1, from + sizeof *record, fixed - sizeof *record);
+    for (size_t at = sizeof *record; at < fixed; at += sizeof(uint64_t))
+        memcpy((char *)walk->copy.words + at, from + at, sizeof(uint64_t));
     walk->text = from + fixed;
     return RECORD;
 }
@@ -132,6 +132,21 @@ static void take_plain_calls(struct walk *walk, struct gt_store *store)
         store->full = GT_CALL;
 }
 
+/* The end of an innermost range often comes right after its start, which then need not be kept. */
+static void open_or_finish(struct walk *walk, struct gt_store *store)
+{
+    struct gt_record next;
+    if (contiguous_bytes(walk) >= walk->size + sizeof next) {
+        memcpy(&next, walk->reader->ring->data + walk->offset + walk->size, sizeof next);
+        if (next.kind == GT_FINISH && next.id == walk->copy.record.id && !next.size) {
+            gt_store_finish(store, &walk->copy.record, walk->text, &next);
+            walk->size += sizeof next;
+            return;
+        }
+    }
+    gt_store_open(store, &walk->copy.record, walk->text);
+}
+
 static size_t drain_ring(struct gt_watched_guest *guest, size_t index)
 {
     struct gt_store *store = &guest->store;
@@ -144,7 +159,7 @@ static size_t drain_ring(struct gt_watched_guest *guest, size_t index)
         const struct gt_record *record = &walk.copy.record;
         if (opens(record)) {
             if (walk.position >= reader->opened_until)
-                gt_store_open(store, record, walk.text);
+                open_or_finish(&walk, store);
         } else if (!gt_store_add(store, record, walk.text, has_looked_ahead)) {
             open_ahead(guest, index);
             walk.reader = reader = &guest->rings.items[index];

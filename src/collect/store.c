@@ -39,8 +39,11 @@ static void add_row(struct gt_store *store, const struct gt_record *record, cons
         store->full = record->kind;
 }
 
-static void finish(struct gt_store *store, struct gt_record *record, const struct gt_record *end)
+void gt_store_finish(struct gt_store *store, struct gt_record *record, const void *text,
+                     const struct gt_record *end)
 {
+    if (end->type == GT_WITHDRAWN)
+        return;
     record->flags &= (uint8_t)~GT_UNFINISHED;
     record->end = end->end;
     record->result = end->result;
@@ -48,7 +51,7 @@ static void finish(struct gt_store *store, struct gt_record *record, const struc
         record->begin = end->begin;
         ((struct gt_work *)record)->clock = end->type;
     }
-    add_row(store, record, text_of(record));
+    add_row(store, record, text);
 }
 
 bool gt_store_add(struct gt_store *store, const struct gt_record *record, const void *text,
@@ -66,8 +69,8 @@ bool gt_store_add(struct gt_store *store, const struct gt_record *record, const 
         gt_add_clock_pair(store, (const struct gt_clock_pair *)record);
     else if (kind != GT_FINISH)
         add_row(store, record, text);
-    else if (open && record->type != GT_WITHDRAWN)
-        finish(store, open->pointer, record);
+    else if (open)
+        gt_store_finish(store, open->pointer, text_of(open->pointer), record);
     if (open)
         forget_open(store, open);
     return true;

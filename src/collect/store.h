@@ -33,6 +33,9 @@ struct gt_store {
 
 /* The record is a private, whole copy; its text need not be. */
 void gt_store_open(struct gt_store *store, const struct gt_record *record, const void *text);
+/* Takes an unfinished record, which it changes, together with its GT_FINISH. */
+void gt_store_finish(struct gt_store *store, struct gt_record *record, const void *text,
+                     const struct gt_record *end);
 /* Takes any other record. Returns false, having done nothing, if it ends an unfinished one that has
  * not come, unless it is the last chance. */
 bool gt_store_add(struct gt_store *store, const struct gt_record *record, const void *text,

@@ -88,6 +88,18 @@ static inline void *gt_reserve(size_t bytes)
     return GT_LIKELY(fits) ? gt_thread.cursor : gt_make_room(gt_padded(bytes));
 }
 
+enum { GT_PREFETCH_DISTANCE = 1024 };
+
+static inline void gt_prefetch_for_writing(uintptr_t address)
+{
+#if defined(__x86_64__)
+    /* Without -mprfchw the built-in would fetch for reading. */
+    __asm__("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch((void *)address, 1);
+#endif
+}
+
 /* bytes may be less than what was reserved. */
 static inline void gt_commit(size_t bytes)
 {
@@ -95,6 +107,9 @@ static inline void gt_commit(size_t bytes)
     uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
     gt_thread.cursor += gt_padded(bytes);
     atomic_store_explicit(&ring->head, head + gt_padded(bytes), memory_order_release);
+    /* The collector's core holds the lines that it has read. Take them back ahead of time. */
+    gt_prefetch_for_writing((uintptr_t)gt_thread.cursor + GT_PREFETCH_DISTANCE);
+    gt_prefetch_for_writing((uintptr_t)gt_thread.cursor + GT_PREFETCH_DISTANCE + GT_CACHE_LINE);
 }
 
 /* Stores a record and the text after it, and says whether it could. Sets its size and GT_CUT. */

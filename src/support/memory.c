@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 void *gt_allocated(void *pointer)
 {
@@ -32,12 +31,4 @@ void *gt_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
     *capacity = GT_MAX(needed, 2 * *capacity + 8);
     return gt_allocated(reallocarray(items, *capacity, item_size));
-}
-
-void *gt_append(gt_buffer *buffer, const void *data, size_t size)
-{
-    GT_RESERVE(buffer, buffer->count + size + 1);
-    uint8_t *place = buffer->items + buffer->count;
-    buffer->count += size;
-    return data ? memcpy(place, data, size) : place;
 }

@@ -5,6 +5,7 @@
 #include "base/map.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Returns the result of an allocating call, unless it is NULL. */
 void *gt_allocated(void *pointer) __attribute__((returns_nonnull));
@@ -34,6 +35,12 @@ void *gt_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 
 typedef GT_ARRAY(uint8_t) gt_buffer;
 /* Adds size bytes, copied from data unless that is NULL, and returns where they are. */
-void *gt_append(gt_buffer *buffer, const void *data, size_t size);
+static inline void *gt_append(gt_buffer *buffer, const void *data, size_t size)
+{
+    GT_RESERVE(buffer, buffer->count + size + 1);
+    uint8_t *place = buffer->items + buffer->count;
+    buffer->count += size;
+    return data ? memcpy(place, data, size) : place;
+}
 
 #endif

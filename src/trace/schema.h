@@ -215,12 +215,15 @@ struct gt_memory {
     uint32_t queue;  /* for scratch */
 };
 
-/* A call that communicates. type -> function. Its kernels have the same call. */
+/* A call that communicates. type -> function, and id is that of the call itself. Its kernels have
+ * the same call. */
 struct gt_collective {
     struct gt_record record;
     uint64_t call;         /* the call that launches its work: itself, or the end of its group */
-    uint64_t communicator; /* the same on all its ranks */
-    uint64_t sequence;     /* among the communicator's calls on this rank, from 1 */
+    uint64_t communicator; /* the same on all its ranks; 0 if unknown */
+    /* From 1, and equal on all ranks: collectives are counted per communicator, sends and receives
+     * per peer and direction. 0 if the call was refused. */
+    uint64_t sequence;
     uint64_t elements, bytes;
     int32_t rank, ranks;
     int32_t peer;                     /* or root; -1 for none */

@@ -40,7 +40,7 @@ def faults(part, stride, stays, env=None):
         if not marker.exists():
             assert number > 1, "no fault was injected"
             return
-        print("was in", marker.read_text(), __import__("time").time() % 1000)
+        print("was in", marker.read_text())
 
 
 def count(rows):
