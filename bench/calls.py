@@ -15,7 +15,7 @@ from bench.harness import (
     record,
 )
 
-PROGRAM = BUILD / "bench/calls"
+PROGRAM = BUILD / "bench/call_costs"
 BATCHES, BATCH = 50, 5000
 
 

@@ -1,5 +1,5 @@
-/* calls BATCHES SIZE: what the wrapper alone costs, over a runtime that does nothing. Prints the
- * nanoseconds a call of the fastest batch. */
+/* call_costs BATCHES SIZE: what the wrapper alone costs, over a runtime that does nothing. Prints
+ * the nanoseconds a call of the fastest batch. */
 #include "base/base.h"
 
 #include <cuda_runtime_api.h>

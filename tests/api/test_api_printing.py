@@ -66,7 +66,8 @@ def test_generated_rows_for_types_in_unions_and_types_named_like_them():
         typedef enum { ncclSuccess } ncclResult_t;
         typedef struct { int a, b; } reunion_t;
         enum union_kind { FIRST, SECOND };
-        typedef union { struct inner { short x, y; } in; enum { OFF, ON } mode; struct { int z; }; } u;
+        typedef union { struct inner { short x, y; } in;
+                        enum { OFF, ON } mode; struct { int z; }; } u;
         extern "C" ncclResult_t ncclTry(reunion_t r, union_kind k, u value);
     """)
     run("python3", "-m", "api.generator", "nccl", ".", "-o", "rows", env={"PYTHONPATH": ROOT})

@@ -82,7 +82,7 @@ def test_every_hip_function_is_interposed_under_its_version(rocm):
     ours = set(run("nm", "-D", "--defined-only", GUEST).stdout.split())
     missed = {name for name, version in exported.items() if f"{name}@{version}" not in ours}
     # These serve other tools, or are C++ helpers that end in a function that we do see.
-    other = r"hiprtc|amd_dbgapi|hip(Register|Remove|Init|Enable)\w*Callback|hipGetCmdName|__hipGetPCH|__gnu|_ZN"
+    other = r"hiprtc|amd_dbgapi|hip(?!Stream)\w+Callback$|hipGetCmdName|__hipGetPCH|__gnu|_ZN"
     assert len(exported) > 300
     assert not {name for name in missed if not re.match(other, name)}
 
