@@ -1,4 +1,4 @@
-#include "guest/services.h"
+#include "services/services.h"
 
 #include "base/base.h"
 #include "support/demangle.h"

@@ -33,6 +33,7 @@ int play(const char *count, void (*launcher)(int kernel))
 {
     pthread_t threads[THREADS];
     launch = launcher;
+    launch(0); /* the first launch sets a signal stack that ASan cannot free at a thread's end */
     rounds = strtol(count, NULL, 10);
     for (int at = 0; at < THREADS; at++)
         if (pthread_create(&threads[at], NULL, work, NULL))

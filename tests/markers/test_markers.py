@@ -27,7 +27,7 @@ from marker_scripts import (
     within,
 )
 
-from harness import PROGRAMS, record, run
+from harness import PROGRAMS, record, report, run
 
 each_api = pytest.mark.parametrize("api", APIS)
 LIBRARIES = ["libroctx64.so.4", "librocprofiler-sdk-roctx.so.1"]
@@ -166,6 +166,22 @@ def test_libraries_that_ctypes_opens():
     trace = Trace(record(sys.executable, "-S", "-c", CTYPES, *paths))
     assert trace.texts == ["push", "mark", "start", "open"] * 2
     assert [row["flags"] for row in trace.ranges] == [0, 0, 0, UNFINISHED] * 2
+
+
+def test_an_old_library():
+    lines = [within("push", mark("mark")), start("start"), stop(0)]
+    plugin = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).play(sys.argv[2].encode(), None)"
+    python = [sys.executable, "-S", "-c"]
+    private = record(*python, plugin, PROGRAMS / "libplay_old_library.so", script(*lines))
+    for trace in (play("old", *lines), Trace(private)):
+        assert trace.texts == ["push", "mark", "start"]
+        assert not any(row["flags"] for row in trace.ranges)
+
+
+@pytest.mark.parametrize("later", [[], [ROCM / "lib" / LIBRARIES[1]]], ids=["alone", "first"])
+def test_an_old_library_that_ctypes_opens_is_a_loss(later):
+    missed = record(sys.executable, "-S", "-c", CTYPES, PROGRAMS / "libroctx64-old.so", *later)
+    assert not report(missed.trace)["complete"] and "old libroctx64" in missed.stderr
 
 
 def test_the_new_library_preloaded_over_the_old():

@@ -4,17 +4,15 @@
  *
  *   librocprofiler-sdk-roctx        we wrap its tables as it registers them
  *   libroctx64, linked              we interpose, which roctracer cannot displace
- *   libroctx64, through dlsym       we take its tracer callback as it is loaded */
+ *   libroctx64, through dlsym       we take its tracer callback as it is loaded (loads.c) */
+#include "guest/markers/roctx.h"
 #include "guest/calls/library.h"
 #include "guest/markers/ranges.h"
 #include "guest/markers/roctx_abi.h"
 #include "guest/origin.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <link.h>
 
-#define ROCTX64_NAME "libroctx64"
 #define ROCTX64_VERSION "ROCTX_4.1"
 
 static struct gt_domain domain = {.api = GT_API_ROCTX, .index = GT_ROCTX_DOMAIN};
@@ -258,7 +256,7 @@ __asm__(".symver gt_roctx64_mark,roctxMarkA@" ROCTX64_VERSION "\n"
 
 /* libroctx64, through dlsym */
 
-static int on_report(uint32_t tracer_domain, uint32_t operation, void *data)
+int gt_roctx64_report(uint32_t tracer_domain, uint32_t operation, void *data)
 {
     const struct gt_roctx_arguments *arguments = data;
     if (!recording() || tracer_domain != GT_ROCTX_TRACER_DOMAIN)
@@ -274,69 +272,4 @@ static int on_report(uint32_t tracer_domain, uint32_t operation, void *data)
     default: gt_lose(GT_LOST_NOT_UNDERSTOOD, 1);
     }
     return 0;
-}
-
-static void take_callback(void *library)
-{
-    void (*register_callback)(gt_roctx_callback) = dlsym(library, "roctxRegisterTracerCallback");
-    if (register_callback) {
-        register_callback(on_report);
-        return;
-    }
-    dlerror();
-    gt_lose_markers(
-        GT_LOST_NOT_UNDERSTOOD,
-        "the markers of a libroctx64 that is too old to report them; use gputap's instead");
-}
-
-struct search {
-    uintptr_t code;
-    const char *path;
-};
-
-static int find_roctx64_at(struct dl_phdr_info *object, size_t size, void *data)
-{
-    (void)size;
-    struct search *search = data;
-    if (strncmp(basename(object->dlpi_name), ROCTX64_NAME, strlen(ROCTX64_NAME)) != 0)
-        return 0;
-    for (size_t at = 0; at < object->dlpi_phnum; at++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[at];
-        if (segment->p_type == PT_LOAD &&
-            search->code - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-            search->path = object->dlpi_name;
-    }
-    return search->path != NULL;
-}
-
-static __attribute__((noinline)) void library_starts(uintptr_t code)
-{
-    struct search search = {.code = code};
-    if (!dl_iterate_phdr(find_roctx64_at, &search))
-        return;
-    int saved = errno;
-    void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-    if (library)
-        take_callback(library);
-    errno = saved;
-}
-
-static bool constructed;
-
-/* The C library's start-up code in every shared object calls this, if anyone defines it, just
- * before the object's constructors. That tells us of a dlopen without our standing in its way,
- * which would change the caller's search path. It also runs before any sanitizer is ready. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-GT_EXPORT __attribute__((no_sanitize("address", "thread"))) void __gmon_start__(void)
-{
-    if (constructed)
-        library_starts((uintptr_t)__builtin_return_address(0));
-}
-
-static __attribute__((constructor)) void watch_libraries(void)
-{
-    void *library = gt_loaded_library(ROCTX64_NAME, NULL);
-    if (library)
-        take_callback(library);
-    constructed = true;
 }

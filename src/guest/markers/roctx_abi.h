@@ -2,6 +2,7 @@
 #ifndef GT_GUEST_MARKERS_ROCTX_ABI_H
 #define GT_GUEST_MARKERS_ROCTX_ABI_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* libroctx64 reports each call to the one function given to roctxRegisterTracerCallback. */
@@ -11,7 +12,8 @@ enum gt_roctx_operation {
     GT_ROCTX_PUSH,
     GT_ROCTX_POP,
     GT_ROCTX_START,
-    GT_ROCTX_STOP
+    GT_ROCTX_STOP,
+    GT_ROCTX_OPERATIONS
 };
 
 struct gt_roctx_arguments {
@@ -19,6 +21,9 @@ struct gt_roctx_arguments {
     uint64_t id;
 };
 typedef int (*gt_roctx_callback)(uint32_t domain, uint32_t operation, void *arguments);
+/* Older ones have RegisterApiCallback instead, which takes one of these for each operation. */
+typedef void (*gt_roctx_old_callback)(uint32_t domain, uint32_t operation, void *arguments,
+                                      void *context);
 
 /* librocprofiler-sdk-roctx calls through three tables, which it hands to rocprofiler-register. */
 enum { GT_ROCTX_CORE_TABLE, GT_ROCTX_CONTROL_TABLE, GT_ROCTX_NAME_TABLE, GT_ROCTX_TABLES };
