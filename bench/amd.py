@@ -82,7 +82,10 @@ class Case:
         calls = "--hsa-core-trace" if self.name == "hsa" else "--hip-runtime-trace"
         with tempfile.TemporaryDirectory() as folder:
             tool = [peer("bin/rocprofv3"), calls, "--kernel-trace", "-f", "csv", "-d", folder]
-            run = execute(*tool, "--", *self.command, env=self.environment())
+            try:
+                run = execute(*tool, "--", *self.command, env=self.environment())
+            except RuntimeError as error:
+                raise Unavailable(f"rocprofv3 failed: {error}") from error
             text = "".join(path.read_text() for path in Path(folder).rglob("*_trace.csv"))
         counts = text.count(f'"{self.function}"'), text.count('"bench_kernel"')
         return Sample(run.figures, self.share(*counts))

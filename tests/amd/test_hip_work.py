@@ -25,7 +25,7 @@ def test_calls_kernels_and_copies(rocm, private):
     result = record(*command, rocm=rocm)
     trace = checked(result)
     assert result.stdout == "ok\n"
-    assert [row["name"] for row in trace.call if not row["name"].startswith("__")] == [
+    assert [row["name"] for row in trace.call] == [
         *["hipMalloc"] * 2,
         *["hipMemcpy"] * 2,
         *["hipMemset", "hipMemcpy", "hipLaunchKernel", "hipDeviceSynchronize"],

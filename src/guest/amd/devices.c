@@ -81,8 +81,10 @@ static uint32_t find_node(const struct gt_amd_device *device)
 
 uint32_t gt_amd_device_id(struct gt_amd_device *device)
 {
-    if (!device || device->id)
-        return device ? device->id : 0;
+    if (!device)
+        return 0;
+    if (device->id)
+        return device->id;
     char product[GT_HSA_NAME_BYTES];
     agent_text(device->agent, GT_HSA_AGENT_PRODUCT, product);
     uint32_t node = find_node(device);
@@ -93,7 +95,8 @@ uint32_t gt_amd_device_id(struct gt_amd_device *device)
         .product = gt_define_string(product),
         .properties = define_properties(device->agent, node),
         .is_host = !device->is_gpu};
-    return device->id = GT_DEFINE(&definition, device->name);
+    device->id = GT_DEFINE(&definition, device->name);
+    return device->id;
 }
 
 static int add_agent(uint64_t agent, void *unused)

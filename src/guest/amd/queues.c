@@ -80,7 +80,8 @@ static struct gt_amd_queue *take_unused(void)
     memset(queue, 0, sizeof *queue);
     gt_amd_add_flights(&queue->flights);
     queue->next = queues;
-    return queues = queue;
+    queues = queue;
+    return queue;
 }
 
 static size_t far_bytes(const struct gt_amd_queue *queue)
@@ -295,5 +296,6 @@ void gt_amd_drop_queues(void)
 void gt_amd_forget_queues(void)
 {
     pthread_mutex_init(&lock, NULL);
-    queues = last_used = NULL;
+    queues = NULL;
+    last_used = NULL;
 }
