@@ -256,10 +256,10 @@ __asm__(".symver gt_roctx64_mark,roctxMarkA@" ROCTX64_VERSION "\n"
 
 /* libroctx64, through dlsym */
 
-int gt_roctx64_report(uint32_t tracer_domain, uint32_t operation, void *data)
+static __attribute__((noinline)) int trace_report(uint32_t tracer_domain, uint32_t operation,
+                                                  const struct gt_roctx_arguments *arguments)
 {
-    const struct gt_roctx_arguments *arguments = data;
-    if (!recording() || tracer_domain != GT_ROCTX_TRACER_DOMAIN)
+    if (!gt_ranges_wanted() || tracer_domain != GT_ROCTX_TRACER_DOMAIN)
         return 0;
     switch (operation) {
     case GT_ROCTX_MARK: gt_mark(&domain, gt_message(arguments->message)); break;
@@ -272,4 +272,11 @@ int gt_roctx64_report(uint32_t tracer_domain, uint32_t operation, void *data)
     default: gt_lose(GT_LOST_NOT_UNDERSTOOD, 1);
     }
     return 0;
+}
+
+/* Linked calls come here too, so the way out is kept short. */
+int gt_roctx64_report(uint32_t tracer_domain, uint32_t operation, void *data)
+{
+    bool ignored = atomic_load_explicit(&gt_range_use, memory_order_relaxed) == GT_RANGES_IGNORED;
+    return GT_LIKELY(ignored || forwarding) ? 0 : trace_report(tracer_domain, operation, data);
 }
