@@ -21,7 +21,7 @@ ALLOWED = {
     "export": (*TOOL, "analyze/"),
     "cli": COMMANDS,
     "compat/rocprofv3": COMMANDS,
-    "services": (*COMMON, "counters/"),
+    "services": (*COMMON, "counters/", "support/demangle.h"),
     "guest": (*COMMON, "services/services.h"),
     "compat": (*COMMON, "guest/"),
 }

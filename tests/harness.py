@@ -17,6 +17,18 @@ PROGRAMS = BUILD / "tests"
 ASAN_RUNTIME = (PROGRAMS / "asan-runtime").read_text()
 TIMEOUT_S = 120
 
+# The sanitizer's runtime also lives in programs and GPU runtimes that were not written for it.
+ASAN_OPTIONS = [
+    "verify_asan_link_order=0",  # the guest and the stand-in are preloaded first
+    "protect_shadow_gap=0",  # GPU drivers map memory there
+    "use_sigaltstack=0",  # LLVM replaces that stack with one that cannot be unmapped
+    "handle_segv=0",  # programs that crash on purpose must die of their signal
+    "allocator_may_return_null=1",
+    "detect_leaks=0",
+    "alloc_dealloc_mismatch=0",
+    "new_delete_type_mismatch=0",
+]
+
 
 def environment(env=None):
     """Ours with `env` on top, where None removes a variable, ready for a sanitized build."""
@@ -24,11 +36,7 @@ def environment(env=None):
     merged = {name: str(value) for name, value in merged.items() if value is not None}
     if ASAN_RUNTIME:
         merged["LD_PRELOAD"] = ":".join(filter(None, [merged.get("LD_PRELOAD"), ASAN_RUNTIME]))
-        merged.setdefault(
-            "ASAN_OPTIONS",
-            "verify_asan_link_order=0:detect_leaks=0:protect_shadow_gap=0:handle_segv=0:"
-            "allocator_may_return_null=1:alloc_dealloc_mismatch=0:new_delete_type_mismatch=0",
-        )
+        merged.setdefault("ASAN_OPTIONS", ":".join(ASAN_OPTIONS))
         merged.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
     return merged
 
