@@ -126,7 +126,8 @@ static void add_open_event(struct activity *activity, const struct gt_batch *bat
         gt_put_text(thread, "call", gt_text(activity->trace, GT_FUNCTION, record->type));
         gt_put_number(thread, "for_ns", record->end - record->begin);
     } else if (gt_length(gt_get(thread, "ranges")) < MOST_OPEN_RANGES) {
-        gt_add(gt_get(thread, "ranges"), gt_json_text(gt_row_bytes(batch, row), record->size));
+        gt_add(gt_get(thread, "ranges"), gt_json_format("%s%s", gt_row_bytes(batch, row),
+                                                        record->flags & GT_CUT ? "[cut]" : ""));
     }
 }
 

@@ -80,18 +80,13 @@ static void arrive(struct gt_collectives *collectives, struct gt_pending_collect
     }
 }
 
-/* Sends and receives involve two ranks only, so they neither meet nor count in the sequence. */
-static uint64_t meeting_of(struct gt_collectives *collectives, const struct gt_collective *call,
-                           const struct gt_line *line)
+/* Sends and receives involve two ranks only, and a refused call has no place in the sequence. */
+static uint64_t meeting_of(const struct gt_collective *call, const struct gt_line *line)
 {
-    uint64_t words[] = {call->communicator, (uint64_t)call->rank, 0};
-    uint64_t *exchanges =
-        &gt_map_entry(&collectives->exchanges, XXH3_64bits(words, sizeof words) | 1)->value;
-    bool exchange = strstr(line->name, "Send") || strstr(line->name, "Recv");
-    *exchanges += exchange;
-    words[1] = call->sequence - *exchanges;
-    words[2] = line->index;
-    return exchange || call->ranks < 2 ? 0 : XXH3_64bits(words, sizeof words) | 1;
+    uint64_t words[] = {call->communicator, call->sequence, line->index};
+    bool meets = call->communicator && call->sequence && call->ranks > 1 &&
+                 !strstr(line->name, "Send") && !strstr(line->name, "Recv");
+    return meets ? XXH3_64bits(words, sizeof words) | 1 : 0;
 }
 
 static struct gt_pending_collective *numbered(struct gt_collectives *collectives, uint64_t number)
@@ -128,7 +123,7 @@ void gt_collectives_call(struct gt_collectives *collectives, uint32_t process,
     *pending = (struct gt_pending_collective){
         .line = line,
         .call = call->call,
-        .meeting = meeting_of(collectives, call, line),
+        .meeting = meeting_of(call, line),
         .group_size = 1,
         .arrival = {
             .time = record->begin, .process = process, .rank = call->rank, .ranks = call->ranks}};
@@ -167,7 +162,6 @@ void gt_collectives_end_process(struct gt_collectives *collectives)
     for (uint64_t number = collectives->pending_count; numbered(collectives, number); number--)
         retire(collectives, number);
     collectives->pending_count = 0;
-    gt_map_free(&collectives->exchanges);
 }
 
 void gt_collectives_finish(struct gt_collectives *collectives)

@@ -24,7 +24,7 @@ struct gt_collectives {
     uint64_t skipped;             /* arrivals for which there was no room */
 
     struct gt_trace *trace;
-    struct gt_map meetings, by_call, exchanges;
+    struct gt_map meetings, by_call;
     struct gt_pending_collective *pending; /* a ring of the latest calls of the present process */
     uint64_t pending_count;
 };

@@ -2,6 +2,7 @@
 
 #include "support/text.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -100,8 +101,8 @@ uint64_t gt_get_number(const json_object *object, const char *key)
 
 const char *gt_get_text(const json_object *object, const char *key)
 {
-    const char *text = json_object_get_string(gt_get(object, key));
-    return text ? text : "";
+    json_object *value = gt_get(object, key);
+    return value ? gt_allocated((void *)json_object_get_string(value)) : "";
 }
 
 size_t gt_length(const json_object *list)
@@ -136,11 +137,23 @@ void gt_sort_by_total(json_object *list)
     json_object_array_sort(list, compare_totals);
 }
 
+/* json-c leaves text out, without a word, when its buffer cannot grow. malloc may also set errno
+ * and succeed, but then the buffer is there for the second try. */
+static const char *serialized(json_object *document)
+{
+    const int flags =
+        JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+    for (int tries = 0; tries < 2; tries++) {
+        errno = 0;
+        const char *text = json_object_to_json_string_ext(document, flags);
+        if (errno != ENOMEM)
+            return text;
+    }
+    return NULL;
+}
+
 void gt_print_json(FILE *out, json_object *document)
 {
-    const char *text =
-        json_object_to_json_string_ext(document, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-                                                     JSON_C_TO_STRING_NOSLASHESCAPE);
-    gt_write_json_text(out, gt_allocated((void *)text));
+    gt_write_json_text(out, gt_allocated((void *)serialized(document)));
     fputc('\n', out);
 }

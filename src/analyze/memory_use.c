@@ -97,9 +97,7 @@ static void walk_host(struct walk *walk, const bool *processes)
             apply(walk, batch.process, gt_row(&batch, i));
     gt_cursor_close(cursor);
     end_processes(walk, UINT64_MAX);
-    for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&walk->holdings, entry));)
-        free(entry->pointer);
-    gt_map_free(&walk->holdings);
+    gt_map_free_pointers(&walk->holdings);
     walk->pinned_bytes = walk->gpu_bytes[0] = 0;
 }
 

@@ -68,9 +68,8 @@ void gt_origins_name_scope(struct gt_origins *origins, uint32_t scope)
 {
     const struct gt_trace *trace = origins->stats->trace;
     const struct gt_scope *definition = gt_definition(trace, GT_SCOPE, scope);
-    origins->scopes[scope].line =
-        gt_range_line(origins->stats, definition->domain, gt_text(trace, GT_SCOPE, scope),
-                      definition->record.size);
+    origins->scopes[scope].line = gt_range_line(
+        origins->stats, definition->domain, &definition->record, gt_text(trace, GT_SCOPE, scope));
 }
 
 /* A name that is open twice over gets the time once: its line remembers the visit. */
@@ -116,9 +115,7 @@ void gt_origins_finish(struct gt_origins *origins)
 
 void gt_origins_free(struct gt_origins *origins)
 {
-    for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&origins->captured, entry));)
-        free(entry->pointer);
-    gt_map_free(&origins->captured);
+    gt_map_free_pointers(&origins->captured);
     gt_map_free(&origins->node_indexes);
     free(origins->nodes.items);
     free(origins->scopes);

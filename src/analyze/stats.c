@@ -77,12 +77,16 @@ static size_t without_operator_numbers(const char *name, size_t size)
     return numbered ? (size_t)(comma - name) : size;
 }
 
-struct gt_line *gt_range_line(struct gt_stats *stats, uint32_t domain, const char *name,
-                              size_t size)
+struct gt_line *gt_range_line(struct gt_stats *stats, uint32_t domain,
+                              const struct gt_record *record, const char *name)
 {
-    if (stats->folds_operators)
-        size = without_operator_numbers(name, size);
-    struct gt_line *line = gt_table_try(&stats->ranges, domain, name, size);
+    size_t size =
+        stats->folds_operators ? without_operator_numbers(name, record->size) : record->size;
+    char *marked =
+        size == record->size && record->flags & GT_CUT ? gt_format("%s[cut]", name) : NULL;
+    struct gt_line *line = gt_table_try(&stats->ranges, domain, marked ? marked : name,
+                                        marked ? strlen(marked) : size);
+    free(marked);
     return line ? line : named_line(&stats->ranges, 0, "(other ranges)");
 }
 
@@ -144,9 +148,8 @@ static void add_ranges(struct gt_stats *stats, struct gt_batch batch)
 {
     for (size_t i = 0; i < batch.count; i++) {
         const struct gt_range *range = gt_row(&batch, i);
-        count_event(
-            gt_range_line(stats, range->domain, gt_row_bytes(&batch, i), range->record.size),
-            &range->record);
+        count_event(gt_range_line(stats, range->domain, &range->record, gt_row_bytes(&batch, i)),
+                    &range->record);
     }
 }
 
@@ -168,7 +171,7 @@ static struct gt_line *summed_line(struct gt_stats *stats, const struct gt_summa
     case GT_CALL: return function_line(stats, sum->function);
     case GT_KERNEL: return gt_kernel_line(stats, sum->symbol);
     case GT_COPY: return named_line(&stats->copies, sum->copy_type, gt_copy_name(sum->copy_type));
-    default: return gt_range_line(stats, 0, text, sum->record.size);
+    default: return gt_range_line(stats, 0, &sum->record, text);
     }
 }
 

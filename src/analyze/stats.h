@@ -40,10 +40,11 @@ void gt_stats_finish(struct gt_stats *stats);
 
 void gt_stats_free(struct gt_stats *stats);
 
-/* The line of a symbol or a range, which is added if it is new. */
+/* The line of a symbol or a range, which is added if it is new. The record is the one whose text
+ * is the name. */
 struct gt_line *gt_kernel_line(struct gt_stats *stats, uint32_t symbol);
-struct gt_line *gt_range_line(struct gt_stats *stats, uint32_t domain, const char *name,
-                              size_t size);
+struct gt_line *gt_range_line(struct gt_stats *stats, uint32_t domain,
+                              const struct gt_record *record, const char *name);
 
 /* Such as "host to device" and "pinned". */
 const char *gt_copy_name(uint32_t type);

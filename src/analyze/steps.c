@@ -128,9 +128,7 @@ struct gt_step_parts gt_steps_between(const struct gt_steps *steps, double low, 
 
 void gt_steps_free(struct gt_steps *steps)
 {
-    for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&steps->parts, entry));)
-        free(entry->pointer);
-    gt_map_free(&steps->parts);
+    gt_map_free_pointers(&steps->parts);
     gt_times_free(&steps->times);
     free(steps->marks.items);
 }

@@ -39,7 +39,7 @@ char *gt_describe_contents(struct gt_trace *trace)
     const struct gt_trace_status *status = gt_trace_status(trace);
     uint64_t counts[GT_KIND_COUNT];
     count_events(trace, counts);
-    char *text;
+    char *text = NULL;
     size_t size;
     FILE *out = gt_allocated(open_memstream(&text, &size));
     for (size_t i = 0; i < GT_COUNT(CONTENTS); i++)
@@ -54,8 +54,7 @@ char *gt_describe_contents(struct gt_trace *trace)
     if (processes > 1)
         fprintf(out, " from %s processes", gt_count_text(processes).text);
     fprintf(out, "; %s", gt_trace_complete(trace) ? "complete" : "INCOMPLETE");
-    fclose(out);
-    return gt_allocated(text);
+    return gt_allocated(fclose(out) ? NULL : text);
 }
 
 const char *gt_why_empty(const struct gt_trace *trace)

@@ -77,7 +77,7 @@ static void take_range(struct sweep *sweep)
     const struct gt_range *range = (const struct gt_range *)ranges->next;
     const char *name = gt_row_bytes(&ranges->batch, ranges->at);
     struct gt_line *line =
-        gt_range_line(sweep->analysis->stats, range->domain, name, range->record.size);
+        gt_range_line(sweep->analysis->stats, range->domain, &range->record, name);
     if (range->record.begin)
         take_calls(sweep, range->record.begin - 1);
     gt_scene_range(&sweep->scene, ranges->batch.process, &range->record, line->index + 1);

@@ -246,12 +246,10 @@ def test_steps_of_a_host_that_runs_ahead():
 def write_job(lag_of, ranks=range(4), host_of=lambda rank: "n1", **process):
     for rank in ranks:
         trace = Trace(pid=100 + rank, rank=rank, host=host_of(rank), gpus=[f"g{rank}"], **process)
-        sequence = 0
         for i in range(20):
             for name in ["ncclSend"] * (rank == 1) + ["ncclAllReduce"]:
-                sequence += 1
                 call = trace.new_id()
-                fields = {"communicator": 9, "sequence": sequence, "rank": rank, "ranks": 4}
+                fields = {"communicator": 9, "sequence": i + 1, "rank": rank, "ranks": 4}
                 trace.event(
                     "collective", i * MS, i * MS + 5, name=name, call=call, bytes=8, **fields
                 )

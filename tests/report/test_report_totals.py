@@ -139,6 +139,14 @@ def test_device_time_of_nested_and_recursive_ranges():
     }
 
 
+def test_a_cut_range_name_is_marked():
+    trace = Trace()
+    trace.range("long", 0, 10, flags=2)
+    trace.range("long", 20, 30)
+    trace.kernel("k", 0, 3, scope=trace.define("scope", text="long", flags=2))
+    assert by_name(report(trace.write())["ranges"], "device_ns") == {"long[cut]": 3, "long": 0}
+
+
 def test_pytorch_operators_are_summed_by_name():
     trace = Trace()
     for i, name in enumerate(["aten::mm, seq = 1, op_id = 5", "aten::mm, op_id = 9", "a, b"]):
