@@ -234,7 +234,9 @@ static void prepare(void)
         gt_new_session_path(session_path);
         gt_add_to_environment(gt_guest_path(), session_path);
     }
-    if (!session_path[0])
+    if (session_path[0])
+        gt_forward_environment();
+    else
         private_page.capture = 0;
     pthread_atfork(before_fork, NULL, after_fork_in_child);
     /* Registered by a preloaded library, this runs after every other handler and destructor. */

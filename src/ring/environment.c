@@ -2,9 +2,12 @@
 
 #include "ring/ring.h"
 
+#include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *const gt_kept_variables[] = {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
                                          "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
@@ -72,4 +75,23 @@ bool gt_add_to_environment(const char *guest, const char *session)
            !setenv("ROCPROFILER_REGISTER_LIBRARY", guest, 0) &&
            !setenv("CUDA_INJECTION64_PATH", guest, 0) &&
            !setenv("NVTX_INJECTION64_PATH", guest, 0) && !setenv(GT_SESSION_VARIABLE, session, 1);
+}
+
+void gt_forward_environment(void)
+{
+    /* The list of "--tune" files, which unlike mca_base_env_list may be used together with -x. */
+    static const char list[] = "OMPI_MCA_mca_base_env_list_internal";
+    if (fnmatch("@(mpirun|mpiexec|orterun|oshrun)*", program_invocation_short_name, FNM_EXTMATCH))
+        return;
+    char names[1024] = "";
+    size_t length = 0;
+    for (char **entry = environ; *entry; entry++) {
+        int name_length = (int)strcspn(*entry, "=");
+        bool is_ours =
+            !strncmp(*entry, "GPUTAP_", strlen("GPUTAP_")) || strstr(*entry, "/" GT_GUEST_NAME);
+        if (is_ours && length + (size_t)name_length + 2 < sizeof names)
+            length +=
+                (size_t)sprintf(names + length, "%s%.*s", length ? ";" : "", name_length, *entry);
+    }
+    add_to_list(list, names, ";", LAST);
 }

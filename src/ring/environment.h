@@ -16,4 +16,8 @@ int32_t gt_rank(void);
  * makes that join the session. What the user has set stays. Returns false when out of memory. */
 bool gt_add_to_environment(const char *guest, const char *session);
 
+/* In Open MPI's launcher, which gives other hosts only the variables that it is told to: tells it
+ * ours. Does nothing in any other program. */
+void gt_forward_environment(void);
+
 #endif
