@@ -26,12 +26,14 @@ def check_job(hosts):
     """hosts has the host of each rank."""
     summary, rows = report("job"), events("job")
     assert summary["complete"]
-    assert sorted((p["rank"], p["host"]) for p in summary["processes"]) == list(enumerate(hosts))
+    # Open MPI's own processes look for OpenCL devices, so they are in the trace too.
+    ranks = [row for row in rows if row["kind"] == "process" and row["rank"] >= 0]
+    assert sorted((p["rank"], p["host"]) for p in ranks) == list(enumerate(hosts))
     gpus = {(host, rank % 2) for rank, host in enumerate(hosts)}
     assert len({device["id"] for device in summary["devices"]}) == len(gpus)
 
     # Each rank's kernels lie where its own wall clock says, although the hosts booted apart.
-    for process in (row for row in rows if row["kind"] == "process"):
+    for process in ranks:
         before, after = map(int, Path(f"wall.{process['rank']}").read_text().split())
         own = [r for r in rows if r["kind"] == "kernel" and r["process"] == process["id"]]
         assert sum(kernel["name"].startswith("node_") for kernel in own) == KERNELS_PER_RANK
