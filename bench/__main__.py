@@ -7,6 +7,7 @@ import os
 import pkgutil
 import random
 import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -24,21 +25,25 @@ AREAS = [
 
 
 @contextlib.contextmanager
-def if_available(name: str) -> Iterator[None]:
+def on_its_own(name: str, failures: list[str]) -> Iterator[None]:
+    """A benchmark that cannot run, or whose program fails, does not cost the others' results."""
     try:
         yield
     except Unavailable as reason:
         print(f"{name}: not run: {reason}", file=sys.stderr)
+    except (RuntimeError, subprocess.TimeoutExpired) as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        failures.append(name)
 
 
-def run_area(area: str, only: str, rounds: int) -> Iterator[Result]:
-    with if_available(area):
+def run_area(area: str, only: str, rounds: int, failures: list[str]) -> Iterator[Result]:
+    with on_its_own(area, failures):
         for benchmark in importlib.import_module(f"bench.{area}").benchmarks():
             name = f"{area}.{benchmark.name}"
             if not re.search(only, name):
                 continue
             print(f"{name}: {rounds} rounds", file=sys.stderr)
-            with if_available(name):
+            with on_its_own(name, failures):
                 samples = measure(benchmark, rounds, random.Random(name))
                 yield from (judge(row, samples) for row in benchmark.rows)
 
@@ -54,19 +59,22 @@ def main() -> int:
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
 
+    failures: list[str] = []
     # Peers leave their output in the current folder.
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         results = [
             result
             for area in options.areas or AREAS
-            for result in run_area(area, options.k, options.rounds)
+            for result in run_area(area, options.k, options.rounds, failures)
         ]
     if not results:
         sys.exit("no benchmark ran")
     print(table(results))
     print(f"\nMedian (least to most) of {options.rounds} interleaved rounds; + is over untraced.")
-    return int(any(result.missed for result in results))
+    for name in failures:
+        print(f"FAILED to run: {name}")
+    return int(bool(failures) or any(result.missed for result in results))
 
 
 sys.exit(main())

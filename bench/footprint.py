@@ -83,9 +83,9 @@ def benchmark(name: str, job: Job, rows: list[Row]) -> Benchmark:
     return Benchmark(name, contenders, rows)
 
 
-def work_rows(work: str) -> list[Row]:
+def work_rows(work: str, published_exit_ms: Mapping[str, float]) -> list[Row]:
     return [
-        Row(f"Exit after {work}", "exit_ms", "ms", [at_most(50)], {"rocprofv3": 1100}),
+        Row(f"Exit after {work}", "exit_ms", "ms", [at_most(50)], published_exit_ms),
         Row(f"Memory in the program, {work}", "peak_mib", "MiB", [at_most(17)], {"rocprofv3": 285}),
         Row(f"Its growth in the second half, {work}", "growth_mib", "MiB", [at_most(1)]),
         Row(f"Disk, {work}", "bytes", "bytes/event", [at_most(3)], {"OTF2": 37}),
@@ -107,7 +107,7 @@ def benchmarks() -> Iterator[Benchmark]:
         "OpenCL": (BUILD / "bench/opencl_footprint", "clGetPlatformInfo", {}),
     }
     for name, runtime in runtimes.items():
-        rows = [*rest_rows(name), *work_rows(f"1M {name} calls")]
+        rows = [*rest_rows(name), *work_rows(f"1M {name} calls", {"rocprofv3": 1100})]
         yield benchmark(f"{name}-calls", Job(*runtime, calls=1_000_000, launches=0), rows)
-        rows = work_rows(f"100k {name} launches")
+        rows = work_rows(f"100k {name} launches", {})
         yield benchmark(f"{name}-launches", Job(*runtime, calls=0, launches=100_000), rows)

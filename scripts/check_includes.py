@@ -12,7 +12,7 @@ COMMANDS = (*TOOL, "collect/", "analyze/", "export/", "cli/")
 ALLOWED = {
     "base": (),
     "support": ("base/",),
-    "ring": ("base/", "trace/schema.h"),
+    "ring": ("base/", "trace/schema.h", "api/api.h"),
     "api": ("base/", "trace/schema.h"),
     "trace": (*COMMON, "support/"),
     "counters": ("base/", "support/"),
