@@ -30,7 +30,7 @@ PROGRAM = BUILD / "tests/amd-stand-in/rocm-6.3.3/hip_costs"
 OLD_PROGRAM = BUILD / "tests/amd-stand-in/system/hip_costs"
 CALLS = 300_000
 LAUNCHES = 100_000
-BACKLOG = 12_000  # launches, which fit in HIP's queue
+BACKLOG = 48_000
 TWO_CLOCK_READS = Target(
     "two clock_gettime calls", lambda outcome: outcome.ours <= 2 * outcome.reference["clock_ns"]
 )

@@ -11,6 +11,7 @@
 KERNEL(bench_kernel)
 
 static const int ROUND = 1000;
+static const int BACKLOG_ROUNDS = 12; /* which fit in HIP's queue */
 static int count;
 
 static double thread_ns()
@@ -62,12 +63,14 @@ static double hsa_call()
     return cost([&] { get_info(major_version, &version); });
 }
 
-static double launch(bool waits_each_round)
+/* Waits for the GPU after so many rounds. */
+static double launch(int rounds_per_wait)
 {
+    int rounds = 0;
     hipStream_t stream;
     HIP(hipStreamCreate(&stream));
     double ns = cost([&] { bench_kernel<<<1, 64, 0, stream>>>(nullptr); },
-                     [&] { REQUIRE(!waits_each_round || !hipStreamSynchronize(stream)); });
+                     [&] { REQUIRE(++rounds % rounds_per_wait || !hipStreamSynchronize(stream)); });
     HIP(hipStreamSynchronize(stream));
     return ns;
 }
@@ -80,7 +83,7 @@ int main(int argc, char **argv)
     double ns = name == "call"      ? hip_call()
                 : name == "threads" ? hip_call_on_two_threads()
                 : name == "hsa"     ? hsa_call()
-                                    : launch(name == "launch");
+                                    : launch(name == "backlog" ? BACKLOG_ROUNDS : 1);
     timespec now;
     printf("{\"ns\": %.1f, \"clock_ns\": %.1f}\n", ns,
            cost([&] { clock_gettime(CLOCK_MONOTONIC, &now); }));

@@ -60,7 +60,7 @@ assert not hip.hipDeviceSynchronize()
         assert "dlsym" in trace.note[0]["text"]
     else:
         assert call_names(trace, trace.kernels("raw_kernel")) == {"hipModuleLaunchKernel"}
-        assert len(trace.call) + len(trace.note) == 9
+        assert (len(trace.call), trace.call[0]["name"], trace.note) == (9, "hipInit", [])
 
 
 def test_hip_is_loaded_after_something_else_has_started_rocr():

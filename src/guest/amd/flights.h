@@ -47,10 +47,16 @@ static inline struct gt_amd_flight *gt_amd_next_flight(struct gt_amd_flights *fl
     return &flights->slots[head & (flights->capacity - 1)];
 }
 
+enum { GT_AMD_SLOTS_AHEAD = 8 };
+
 static inline void gt_amd_take_off(struct gt_amd_flights *flights)
 {
     uint32_t head = atomic_load_explicit(&flights->head, memory_order_relaxed);
     atomic_store_explicit(&flights->head, head + 1, memory_order_release);
+    /* The poller's core holds the slots that it has read, and ROCr's next lock would wait for them.
+     */
+    gt_prefetch_for_writing(
+        (uintptr_t)&flights->slots[(head + GT_AMD_SLOTS_AHEAD) & (flights->capacity - 1)]);
     gt_poller_wake();
 }
 
