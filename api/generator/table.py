@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Optional
 
-from .model import Function, Release, same_layout, same_values
+from .model import Function, Release, Type, same_layout, same_values
 
 OLDEST, NEWEST = 0, 99
 MIN_REGISTERS, MAX_FLOATS, MAX_WORDS = 6, 4, 24  # that the wrappers pass on
@@ -36,7 +37,7 @@ def describes(row: Row, release: Release, function: Function) -> bool:
     if not old or not new:
         return not old
     start = 1 if "status" in new[0].notes else 0
-    pairs = zip(old[start:], new[start:], strict=False)
+    pairs = zip(old[start:], new[start:])
     return len(old) == len(new) and all(
         a.base == b.base == "void" or same_layout(release, a, row.release, b) for a, b in pairs
     )
@@ -87,7 +88,8 @@ def type_lines(majors: list[Release], rows: list[Row]) -> Iterator[str]:
         for name in row.release.closure(row.function.members)
     }
     for name in sorted({name for name, _ in used}):
-        lines, newer = [], None
+        lines = []
+        newer: Optional[Type] = None
         for release in (each for each in majors if (name, each.major) in used):
             described = release.types[name]
             same_names = newer and newer.values and same_values(described, newer)

@@ -59,9 +59,20 @@ static void report_driver_call(void)
 #define ENTRY(name) (*gt_table_entry(&table, GT_FN_##name))
 #define CALL(name, like) ((__typeof__(&(like)))ENTRY(name))
 
+static struct gt_table table = {GT_API_HIP, entries, UNKNOWN_ENTRIES, 7};
+
+/* As in a runtime that hands its table over from inside its first call. */
+static int exported_free(void *address)
+{
+    gt_patch_table(&table);
+    return CALL(hipFree, on_free)(address);
+}
+
+extern int (*mock_free)(void *address);
+int interposed_free(void *address) __asm__("gt_stub_hipFree.hip_4.2");
+
 int main(void)
 {
-    struct gt_table table = {GT_API_HIP, entries, UNKNOWN_ENTRIES, 7};
     while (gt_function_at(GT_API_HIP, table.count - UNKNOWN_ENTRIES))
         table.count++;
     for (size_t i = 0; i < ROOM; i++)
@@ -73,8 +84,9 @@ int main(void)
 
     GT_HOOK(hipFree, on_free);
     gt_note_streams(GT_API_HIP);
-    gt_patch_table(&table);
-    gt_patch_table(&table);
+    mock_free = exported_free;
+    for (int round = 1; round <= 2; round++)
+        CHECK(interposed_free(entries) == 1 && hooked == round);
     CHECK(!ENTRY(hipMalloc) && !gt_next(GT_FN_hipMalloc));
     for (size_t i = table.count - UNKNOWN_ENTRIES; i < ROOM; i++)
         CHECK(entries[i] == (gt_code)unused);
@@ -85,7 +97,7 @@ int main(void)
         CHECK(CALL(hipTexRefSetMipmapLevelClamp, set_clamp)(NULL, 0.5F, -2.25F) == 0);
         CHECK(CALL(hipLaunchKernel, launch)(NULL, grid, block, NULL, 7, 80) == 0);
         CHECK(CALL(hipLaunchKernel_spt, launch)(NULL, grid, block, NULL, 7, 0) == 0);
-        CHECK(CALL(hipFree, on_free)(entries) == 1 && hooked == round);
+        CHECK(CALL(hipFree, on_free)(entries) == 1 && hooked == 2 + round);
         report_driver_call();
         CHECK(!gt_thread.stream && !gt_thread.call);
     }

@@ -114,7 +114,7 @@ def test_a_patched_table_and_a_reported_call():
         result.stdout == "launch on 80, noted 80, in a call\nlaunch on 0, noted 2, in a call\n" * 2
     )
     assert result.stderr.count("calls of the 2 functions that follow") == 1
-    assert list(counts(result.trace).values()) == [2] * 5
+    assert list(counts(result.trace).values()) == [4, 2, 2, 2, 2]
     calls = arguments(result.trace)
     assert list(calls["hipTexRefSetMipmapLevelClamp"][1].values()) == ["0x0", "0.5", "-2.25"]
     assert list(calls["cuMemsetD8Async"][0].values()) == ["0x1000", "200", "64", "0x9"]

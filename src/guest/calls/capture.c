@@ -144,7 +144,7 @@ static void follow_arguments(struct capture *capture, const struct gt_descriptio
         if (is_set && gt_is_followed(parameter))
             follow(capture, parameter, 0, 0);
     }
-    if (gt_is_followed(description->result))
+    if (description->result && gt_is_followed(description->result))
         follow(capture, description->result, 0, 0);
 }
 

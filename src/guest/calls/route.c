@@ -25,7 +25,7 @@ _Atomic gt_code gt_known_next[GT_FN_COUNT];
 _Atomic gt_stream_watcher gt_watcher;
 
 static _Atomic gt_code hooks[GT_FN_COUNT];
-static atomic_bool notes_streams[GT_API_COUNT], has_table[GT_API_COUNT];
+static atomic_bool notes_streams[GT_API_COUNT], was_patched[GT_API_COUNT];
 static atomic_uint latest_cuda = FIRST_CUDA + CUDA_MAJORS - 1;
 /* Counts the changes of all that routes derive from. There is no lock, because the first calls come
  * from constructors, which hold the loader's. */
@@ -179,7 +179,9 @@ static uint16_t bind_symbol(struct gt_route *route)
         gt_warn("%s was called, but no library that is loaded defines it", route->symbol);
 
     if (api == GT_API_CUDA_RUNTIME) {
-        latest_cuda = route->major = FIRST_CUDA + (strcmp(version, cuda_versions[0]) != 0);
+        unsigned char major = FIRST_CUDA + (strcmp(version, cuda_versions[0]) != 0);
+        route->major = major;
+        latest_cuda = major;
         start_once(gt_cuda_runtime_start, &cuda_starter);
         return gt_function_in_major(route->id, route->major);
     }
@@ -251,7 +253,8 @@ static void patch_entry(gt_code *entry, uint16_t id, unsigned major, bool wraps)
     if (*entry != stub && *entry != hook) {
         route->id = id;
         route->major = (unsigned char)major;
-        gt_known_next[id] = route->real = *entry;
+        route->real = *entry;
+        gt_known_next[id] = *entry;
         route->target = gt_enter_wrapper;
     }
     if (wraps || (hook && is_hip(api_of(id))))
@@ -276,7 +279,7 @@ void gt_patch_table(const struct gt_table *table)
         example = gt_function(id)->name;
         unknown--;
     }
-    bool is_first = !atomic_exchange(&has_table[table->api], true);
+    bool is_first = !atomic_exchange(&was_patched[table->api], true);
     changed(GT_FN_NONE);
     if (unknown && asked && is_first)
         gt_warn(
