@@ -2,9 +2,9 @@ gt_test_program(api_tables SOURCES tables.c LINK gt_tool)
 gt_test_program(api_print SOURCES print.c LINK gt_tool)
 gt_test_program(api_hip_positions SOURCES positions_in_hip.c LINK gt_tool)
 
-# A back end of the tests' own, in a program that holds the rest of the guest.
+# A back end of the tests' own, in a program that holds the recorder and the wrapper.
 gt_sources(guest ${PROJECT_SOURCE_DIR}/src/guest)
-list(FILTER guest EXCLUDE REGEX "/src/guest/(amd|cuda|opencl|collectives)/")
+list(FILTER guest INCLUDE REGEX "/src/guest/(calls/)?[^/]*$")
 gt_test_program(api_hip SHARED SOURCES mock_hip.c)
 gt_test_program(api_patching SOURCES patching.c ${guest} $<TARGET_OBJECTS:gt_common>
                 LINK tests-api_hip)

@@ -11,6 +11,8 @@ import stand_in
 from harness import PROGRAMS, events, gputap, record
 
 WITH_ARGUMENTS = ["--trace", "api,driver,args"]
+# It holds a guest of its own.
+PATCHING = ["env", "-u", "LD_PRELOAD", PROGRAMS / "api_patching"]
 LOOKUP = PROGRAMS / "api_lookup"
 CUDA_USERS = {major: PROGRAMS / f"libapi_cuda_user{major}.so" for major in (12, 13)}
 each_cuda = pytest.mark.parametrize("major", CUDA_USERS)
@@ -109,7 +111,7 @@ def test_libraries_without_symbol_versions(vendor, api):
 
 
 def test_a_patched_table_and_a_reported_call():
-    result = record(PROGRAMS / "api_patching", flags=WITH_ARGUMENTS)
+    result = record(*PATCHING, flags=WITH_ARGUMENTS)
     assert (
         result.stdout == "launch on 80, noted 80, in a call\nlaunch on 0, noted 2, in a call\n" * 2
     )
@@ -121,7 +123,7 @@ def test_a_patched_table_and_a_reported_call():
 
 
 def test_streams_are_noted_and_hooks_run_while_calls_are_not_captured():
-    result = record(PROGRAMS / "api_patching", flags=["--trace", "kernels"])
+    result = record(*PATCHING, flags=["--trace", "kernels"])
     lines = "launch on 80, noted 80, outside a call\nlaunch on 0, noted 2, outside a call\n"
     assert result.stdout == lines * 2
     assert not counts(result.trace)

@@ -89,7 +89,10 @@ def test_every_hip_function_is_interposed_under_its_version(rocm):
 
 @pytest.mark.parametrize("rocm", ["6.3.3", pytest.param("6.1.0", marks=pytest.mark.full)])
 def test_hip_functions_are_where_the_library_looks_for_them(rocm):
-    lines = run(PROGRAMS / "api_hip_positions", stand_in.hip_library(rocm)).stdout.splitlines()
+    library = stand_in.hip_library(rocm)
+    # A sanitizer's runtime would otherwise bring in a C++ library that is too old for HIP.
+    env = {"LD_LIBRARY_PATH": library.parent}
+    lines = run(PROGRAMS / "api_hip_positions", library, env=env).stdout.splitlines()
     assert len(lines) > 400
     # That symbol is the function of ROCm 5, and stays interposed.
     assert {line for line in lines if not line.endswith(" 1")} <= {"hipChooseDevice 0"}
