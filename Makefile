@@ -2,6 +2,7 @@
 
 BUILD ?= build
 WERROR ?= OFF
+FUZZ_SECONDS ?= 30
 JOBS ?= $(shell nproc)
 export GPUTAP_CACHE ?= $(HOME)/.cache/gputap
 PYTHON := $(GPUTAP_CACHE)/venv/bin/python3
@@ -15,8 +16,10 @@ endef
 WITH_TESTS = -DGT_TESTS=ON -DGT_WERROR=$(WERROR)
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error
 ADDRESS_AND_UNDEFINED = address,undefined
+FOR_FUZZING = -DCMAKE_C_COMPILER=clang -DGT_SANITIZE=fuzzer-no-link,address,undefined
+FUZZ = -max_len=96 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix="$(BUILD)-fuzz/"
 
-.PHONY: all deps demo test test-full test-build lint check-gpu bench clean
+.PHONY: all deps demo test test-full test-build lint fuzz check-gpu bench clean
 .NOTPARALLEL:
 
 all:
@@ -35,6 +38,7 @@ NEEDS = test
 SELECTION = -LE '^full$$'
 test-full: NEEDS = test-full
 test-full: SELECTION =
+test-full: fuzz
 
 test-build:
 	scripts/install $(NEEDS)
@@ -50,6 +54,12 @@ test test-full: lint
 	$(CTEST) --test-dir "$(BUILD)-asan" -LE '^(full|gpu)$$'
 	$(CTEST) --test-dir "$(BUILD)" $(SELECTION)
 
+fuzz:
+	scripts/install fuzz
+	$(call build,$(BUILD)-fuzz,-DGT_TESTS=ON $(FOR_FUZZING),tests-fuzz_trace tests-fuzz_ring)
+	FUZZ_TRACE=tests/traces/format-1.gputap "$(BUILD)-fuzz/tests/fuzz_trace" $(FUZZ)
+	"$(BUILD)-fuzz/tests/fuzz_ring" $(FUZZ)
+
 # With PREBUILT=1, BUILD was made elsewhere, and this machine needs only Python and pytest.
 check-gpu: $(if $(PREBUILT),,test-build)
 	GPUTAP_BUILD="$(BUILD)" $(if $(PREBUILT),python3,"$(PYTHON)") -m pytest -m gpu -rs
@@ -58,4 +68,4 @@ bench: $(if $(PREBUILT),,test-build)
 	GPUTAP_BUILD="$(BUILD)" $(if $(PREBUILT),python3,"$(PYTHON)") -m bench $(ARGS)
 
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-asan" "$(BUILD)-tsan"
+	rm -rf "$(BUILD)" "$(BUILD)-asan" "$(BUILD)-tsan" "$(BUILD)-fuzz"
