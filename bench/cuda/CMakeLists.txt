@@ -1,0 +1,7 @@
+include("${PROJECT_SOURCE_DIR}/tests/cuda/nvcc.cmake")
+if(GT_NVCC)
+    set(program "${PROJECT_BINARY_DIR}/bench/cuda_micro")
+    gt_nvcc("${program}_static" micro.cu -cudart static)
+    gt_nvcc("${program}_shared" micro.cu -cudart shared)
+    add_custom_target(bench-cuda ALL DEPENDS "${program}_static" "${program}_shared")
+endif()
