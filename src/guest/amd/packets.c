@@ -132,21 +132,22 @@ static uint64_t record_launch(struct gt_amd_queue *queue, const struct gt_hsa_pa
     struct gt_kernel *kernel = gt_reserve(sizeof *kernel);
     if (GT_UNLIKELY(!kernel))
         return 0;
+    /* Field by field: an initialiser would first clear the record, with a slow instruction. */
+    struct gt_work *work = &kernel->work;
     uint8_t in_order = packet->flags & GT_HSA_WAITS_FOR_EARLIER ? GT_IN_ORDER : 0;
-    kernel->work = (struct gt_work){.record = {.kind = GT_KERNEL,
-                                               .flags = GT_UNFINISHED | in_order,
-                                               .thread = origin->thread,
-                                               .id = id},
-                                    .call = origin->call,
-                                    .launched = origin->launched,
-                                    .range = origin->range,
-                                    .scope = origin->scope,
-                                    .device = queue->device_id,
-                                    .stream = origin->stream,
-                                    .queue = queue->number,
-                                    .graph = origin->graph,
-                                    .node = node.number,
-                                    .capture_scope = node.scope};
+    work->record = (struct gt_record){
+        .kind = GT_KERNEL, .flags = GT_UNFINISHED | in_order, .thread = origin->thread, .id = id};
+    work->call = origin->call;
+    work->launched = origin->launched;
+    work->range = origin->range;
+    work->scope = origin->scope;
+    work->device = queue->device_id;
+    work->stream = origin->stream;
+    work->queue = queue->number;
+    work->graph = origin->graph;
+    work->node = node.number;
+    work->capture_scope = node.scope;
+    work->clock = 0;
     kernel->symbol = symbol->id;
     describe_shape(kernel, packet);
     gt_commit(sizeof *kernel);
