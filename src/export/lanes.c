@@ -1,12 +1,11 @@
 #include "export/lanes.h"
 
-/* Slices go to the first lane that fits. Past these, two more are tried in turn, so that thousands
- * of overlapping ranges cost no more each than a few. */
-enum { FIRST_LANES = 16, TRIES = FIRST_LANES + 2 };
+/* A slice goes to the first of these lanes that it fits. The others hold one slice at a time and
+ * form a heap by its end, so that thousands of overlapping ranges cost little more than a few. */
+enum { FIRST_LANES = 8 };
 
 struct track {
     GT_ARRAY(struct gt_lane) lanes;
-    size_t turn;
 };
 
 static inline struct gt_map_entry *entry_of(struct gt_map *map, uint64_t key)
@@ -36,23 +35,44 @@ static bool fits(struct gt_lane *lane, const struct gt_record *record, bool nest
     return !lane->ends.count || (nests && record->end <= lane->ends.items[lane->ends.count - 1]);
 }
 
+static uint64_t end_of(const struct gt_lane *lane)
+{
+    return lane->ends.items[0];
+}
+
+/* Moves a lane whose end has changed to its place in the heap, and returns that. */
+static struct gt_lane *settle(struct gt_lane *heap, size_t count, size_t at)
+{
+    struct gt_lane lane = heap[at];
+    for (; at && end_of(&heap[(at - 1) / 2]) > end_of(&lane); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && end_of(&heap[child + 1]) < end_of(&heap[child]);
+        if (end_of(&heap[child]) >= end_of(&lane))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = lane;
+    return &heap[at];
+}
+
 struct gt_lane *gt_find_lane(struct gt_lanes *lanes, const struct gt_track *track,
                              const struct gt_record *record)
 {
     struct track *own = find_track(lanes, track);
-    size_t count = own->lanes.count;
-    struct gt_lane *lane = NULL;
-    for (size_t i = 0; !lane && i < GT_MIN(count, TRIES); i++) {
-        size_t tried = i < FIRST_LANES ? i : FIRST_LANES + own->turn++ % (count - FIRST_LANES);
-        if (fits(&own->lanes.items[tried], record, track->type == GT_THREAD_TRACK))
-            lane = &own->lanes.items[tried];
+    size_t at = 0, tried = GT_MIN(own->lanes.count, FIRST_LANES + 1);
+    while (at < tried &&
+           !fits(&own->lanes.items[at], record, track->type == GT_THREAD_TRACK && at < FIRST_LANES))
+        at++;
+    if (at == tried) {
+        at = own->lanes.count;
+        *GT_PUSH(&own->lanes) = (struct gt_lane){.is_first = !at};
     }
-    if (!lane) {
-        lane = GT_PUSH(&own->lanes);
-        *lane = (struct gt_lane){.is_first = !count};
-    }
+    struct gt_lane *lane = &own->lanes.items[at];
     *GT_PUSH(&lane->ends) = record->end;
-    return lane;
+    if (at < FIRST_LANES)
+        return lane;
+    return settle(own->lanes.items + FIRST_LANES, own->lanes.count - FIRST_LANES, at - FIRST_LANES);
 }
 
 void gt_free_lanes(struct gt_lanes *lanes)

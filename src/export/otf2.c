@@ -10,8 +10,8 @@
 #include <string.h>
 
 enum {
-    EVENT_CHUNK = 1 << 20,
-    DEFINITION_CHUNK = 2 << 20,
+    EVENT_CHUNK = 256 << 10,
+    DEFINITION_CHUNK = 1 << 20,
     LONGEST_STRING = DEFINITION_CHUNK / 8, /* before escapes: a string has to fit in a chunk */
     MOST_HELD_SLICES = 1 << 18,
     CATEGORY_ATTRIBUTE = 0,

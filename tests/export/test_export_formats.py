@@ -1,6 +1,8 @@
 """Every format, read by its real consumers, against traces whose content the test chose."""
 
 import csv
+import itertools
+import random
 import re
 import statistics
 from collections import Counter, defaultdict
@@ -17,7 +19,7 @@ from consumers import (
     table,
     trace_processor,
 )
-from scenes import HARD_NAMES, START, Scene, busy_scene, small_scene
+from scenes import HARD_NAMES, START, START_STOP, Scene, bulk_trace, busy_scene, small_scene
 
 from harness import gputap, run
 
@@ -379,3 +381,22 @@ def test_timelines_show_what_was_lost(form):
            WHERE key GLOB '*.count'""",
     )
     assert rows == [("operations lost: the ring was full", START + 600, 12)]
+
+
+def test_overlapping_ranges_take_no_more_lanes_than_they_need():
+    scene, pick = Scene(), random.Random(5).randrange
+    process = scene.process()
+    for step in range(3000):
+        process.range("request", START + step, START + step + 1 + pick(300), type=START_STOP)
+    changes = sorted(pair for _, begin, end in scene.slices() for pair in [(begin, 1), (end, -1)])
+    most_open = max(itertools.accumulate(change for _, change in changes))
+    events = strict_json(export("chrome", scene.save()))["traceEvents"]
+    assert len({event["tid"] for event in events if event["ph"] == "X"}) == most_open
+
+
+def test_otf2_of_more_slices_than_are_kept_in_memory():
+    trace = bulk_trace(300_000)
+    expected = sql(export("rocpd", trace), "SELECT name, start, end FROM kernels")
+    assert [
+        row[1:] for row in otf2_slices(export("otf2", trace)) if "Compute" in row[0]
+    ] == expected
