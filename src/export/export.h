@@ -17,6 +17,12 @@ extern const struct gt_exporter
     gt_rocpd_exporter,
     gt_otf2_exporter; /* "out/a.otf2" or "out/a" gives out/a.otf2, out/a.def and out/a/ */
 
+/* The older tools' files, in which the chosen processes follow one another. With the path "-" they
+ * write their text for the terminal to standard output. */
+extern const struct gt_exporter
+    gt_rocprofv2_exporter, /* "out/a" gives out/results_a.csv, out/hip_api_trace_a.csv, ... */
+    gt_roctracer_exporter; /* a prefix: "out/12_" gives out/12_hip_api_trace.txt, ... */
+
 /* How rocprofv3 divides events. Other vendors' calls join those of the same level. */
 enum gt_domain {
     GT_DRIVER_DOMAIN,  /* HSA and the CUDA driver */
@@ -45,6 +51,14 @@ struct gt_summary_options {
     bool indented; /* as rocprofv3 does when it writes to no file */
 };
 
+/* Where rocprofv2 and roctracer put kernels and copies. */
+struct gt_legacy_options {
+    bool results;      /* rocprofv2's table of kernels */
+    bool hip_activity; /* kernels and copies, in hcc_ops_trace */
+    bool hsa_activity; /* copies, in async_copy_trace */
+    bool first_layout; /* rocprofv2's --plugin-version 1 */
+};
+
 /* All zeros asks for everything, named as rocprofv3 does by default. */
 struct gt_export_options {
     uint64_t from, to; /* events that touch this span of the timeline; a to of 0 means no end */
@@ -59,6 +73,7 @@ struct gt_export_options {
     enum gt_agent_index agent_index;
     bool group_by_queue; /* Perfetto's tracks, which otherwise are streams */
     struct gt_summary_options summary;
+    struct gt_legacy_options legacy;
     /* Told the path of each file, once all are in place. May be NULL. */
     void (*wrote)(const char *path);
 };
