@@ -57,6 +57,11 @@ void gt_hip_start(void)
 /* A table is its size in bytes, and then the functions. */
 void gt_amd_adopt_hip_table(enum gt_api api, size_t *table, unsigned major)
 {
+    /* A table is offered again when a tool starts late, and may by then hold that tool's wrappers,
+     * which lead to ours. */
+    static size_t *_Atomic adopted[GT_API_COUNT];
+    if (atomic_exchange(&adopted[api], table) == table)
+        return;
     set_hooks_once();
     gt_patch_table(
         &(struct gt_table){api, (gt_code *)(table + 1), *table / sizeof *table - 1, major});
