@@ -120,7 +120,7 @@ static void write_name(struct gt_output *out, const struct gt_event *event)
     if (event->domain == GT_COPY_DOMAIN)
         gt_write_json_after(out, "", copies[type < GT_COPY_TYPE_COUNT ? type : GT_COPY_OTHER]);
     else
-        gt_write_json_name(out, event->name);
+        gt_write_name(out, event->name, gt_write_json);
 }
 
 static char *put_work(char *at, const struct gt_event *event)

@@ -1,14 +1,11 @@
 /* rocprofv3's CSV files, one set for each process. */
 #include "export/events.h"
 #include "export/output.h"
-#include "support/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <xxhash.h>
-
-enum { LDS_GRANULE = 512 };
 
 static const char CALL_COLUMNS[] =
     "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp";
@@ -45,25 +42,6 @@ struct csv {
     struct table traces[GT_DOMAIN_COUNT];
 };
 
-/* Apostrophes are skipped too, so that the one we add never makes two names the same. */
-static bool starts_like_formula(const char *text)
-{
-    const char *first = text + strspn(text, "' \n");
-    return *first && strchr("=+-@\t\r", *first);
-}
-
-static void write_field(struct gt_output *out, const char *bytes, size_t size)
-{
-    char *text = gt_utf8(bytes, size);
-    char *at = gt_room(out, 2 * strlen(text));
-    at = starts_like_formula(text) ? gt_put(at, "\"'") : gt_put(at, "\"");
-    for (const char *c = text; *c; *at++ = *c++)
-        if (*c == '"')
-            *at++ = '"';
-    out->at = gt_put(at, "\"");
-    free(text);
-}
-
 static struct table claim_table(struct csv *csv, const char *stem, const char *ending,
                                 const char *columns)
 {
@@ -80,7 +58,7 @@ static struct gt_output *rows_of(struct csv *csv, struct table *table)
     gt_output_open_path(&table->out, csv->job, table->path);
     for (const char *column = table->columns, *end; *column; column = end + (*end == ',')) {
         end = strchrnul(column, ',');
-        write_field(&table->out, column, end - column);
+        gt_write_csv(&table->out, column, end - column);
         gt_write_text(&table->out, *end ? "," : "\n");
     }
     return &table->out;
@@ -121,7 +99,6 @@ static char *put_call(char *at, const struct gt_event *event, uint32_t pid)
 static char *put_kernel(char *at, const struct gt_event *event)
 {
     const struct gt_kernel *kernel = event->kernel;
-    uint64_t granules = ((uint64_t)kernel->shared_bytes + LDS_GRANULE - 1) / LDS_GRANULE;
     at = put_word(at, event->agent->label);
     at = gt_put_number(at, ",", kernel->work.queue);
     at = gt_put_number(at, ",", kernel->work.stream);
@@ -129,7 +106,7 @@ static char *put_kernel(char *at, const struct gt_event *event)
     at = gt_put_number(at, ",", event->dispatch);
     at = gt_put_number(at, ",", event->kernel_id);
     at = put_id_and_times(put_name(at, event->name), event);
-    at = gt_put_number(at, ",", granules * LDS_GRANULE);
+    at = gt_put_number(at, ",", gt_lds_block_size(kernel));
     at = gt_put_number(at, ",", kernel->scratch_bytes);
     at = gt_put_number(at, ",", event->symbol->registers);
     at = gt_put_number(at, ",", event->symbol->accumulation_registers);
@@ -169,7 +146,7 @@ static void write_row(void *context, const struct gt_event *event)
     struct csv *csv = context;
     struct gt_output *out = rows_of(csv, &csv->traces[event->domain]);
     if (!event->name->quoted)
-        gt_quote_name(event->name, write_field);
+        gt_quote_name(event->name, gt_write_csv);
     char *at = gt_room(out, event->name->quoted_size);
     at = gt_put(stpcpy(gt_put(at, "\""), gt_sdk_kinds[event->kind].name), "\"");
     switch (event->domain) {
@@ -204,7 +181,7 @@ static void write_stats_row(struct gt_output *out, const char *name, size_t size
                             const struct gt_sums *times, uint64_t whole)
 {
     double percent = gt_sums_percent(times, whole);
-    write_field(out, name, size);
+    gt_write_csv(out, name, size);
     gt_print(out, ",%" PRIu64 ",%" PRIu64, times->calls, times->sum);
     write_real(out, gt_sums_mean(times));
     gt_print(out, percent >= 1 ? ",%.2f" : percent > 0.01 ? ",%.4f" : ",%.3e", percent);
@@ -269,7 +246,7 @@ static void write_agents(struct csv *csv)
             gt_print(out, ",%" PRIu64, gt_agent_property(agent, *column));
         for (size_t text = 0; text < GT_COUNT(texts); text++) {
             gt_write_text(out, ",");
-            write_field(out, texts[text], strlen(texts[text]));
+            gt_write_csv(out, texts[text], strlen(texts[text]));
         }
         gt_write_text(out, "\n");
     }

@@ -81,6 +81,22 @@ static inline size_t gt_find_arguments(const struct gt_job *job, const struct gt
                               arguments);
 }
 
+static inline uint64_t gt_grid_size(const struct gt_kernel *kernel)
+{
+    return kernel->grid[0] * kernel->grid[1] * kernel->grid[2];
+}
+
+static inline uint64_t gt_workgroup_size(const struct gt_kernel *kernel)
+{
+    return (uint64_t)kernel->block[0] * kernel->block[1] * kernel->block[2];
+}
+
+static inline uint64_t gt_lds_block_size(const struct gt_kernel *kernel)
+{
+    const uint64_t granule = 512;
+    return (kernel->shared_bytes + granule - 1) / granule * granule;
+}
+
 /* rocprofv3 knows no size for a free, and no agent unless it is scratch. Scripts that add up the
  * column count on that. */
 static inline uint64_t gt_allocation_size(const struct gt_event *event)

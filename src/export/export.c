@@ -98,6 +98,8 @@ static bool is_stream(const char *path)
 /* Returns the text that job->name points into. */
 static char *open_destination(struct gt_job *job, enum gt_destination destination)
 {
+    if (destination == GT_TO_PREFIX_OR_STREAM)
+        destination = gt_standard_stream(job->path) >= 0 ? GT_TO_STREAM : GT_TO_PREFIX;
     if (destination != GT_TO_PREFIX && is_stream(job->path)) {
         if (destination != GT_TO_STREAM)
             gt_job_fail(job, "cannot write %s: this format needs a regular file", job->path);

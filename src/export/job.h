@@ -15,6 +15,7 @@ enum gt_destination {
     GT_TO_STREAM, /* one file, written from start to end */
     GT_TO_FILE,
     GT_TO_PREFIX, /* several files whose names start alike */
+    GT_TO_PREFIX_OR_STREAM,
 };
 
 struct gt_exporter {

@@ -150,7 +150,7 @@ static void write_message(void *context, const struct gt_event *event)
     struct json *json = context;
     json->out.at =
         gt_put(gt_put_number(begin_item(json), "{\"key\":", event->correlation), ",\"value\":");
-    gt_write_json_name(&json->out, event->name);
+    gt_write_name(&json->out, event->name, gt_write_json);
     gt_write_text(&json->out, "}");
 }
 

@@ -50,7 +50,8 @@ void gt_quote_name(struct gt_name *name, gt_quoter *quote)
     struct gt_output text = {0};
     quote(&text, name->total->name, name->total->size);
     name->quoted_size = text.at - text.start;
-    name->quoted = memcpy(gt_allocated(malloc(name->quoted_size)), text.start, name->quoted_size);
+    name->quoted =
+        memcpy(gt_allocated(malloc(name->quoted_size + 1)), text.start, name->quoted_size);
     gt_output_close(&text);
 }
 
@@ -63,7 +64,7 @@ static size_t without_groups(const char *text, size_t end)
             end--;
             continue;
         }
-        if (!(bracket = strchr(closing, text[end - 1])))
+        if (!(bracket = memchr(closing, text[end - 1], sizeof closing - 1)))
             break;
         int depth = 0;
         do {
@@ -72,6 +73,17 @@ static size_t without_groups(const char *text, size_t end)
         } while (depth && end);
     }
     return end;
+}
+
+const char *gt_truncated_name(const char *name, size_t *size)
+{
+    size_t end = without_groups(name, *size), begin = end;
+    while (begin && name[begin - 1] != ' ' && name[begin - 1] != ':')
+        begin--;
+    if (begin == end)
+        return name;
+    *size = end - begin;
+    return name + begin;
 }
 
 const char *gt_symbol_name(struct gt_trace *trace, uint32_t symbol, enum gt_kernel_names form,
@@ -83,11 +95,5 @@ const char *gt_symbol_name(struct gt_trace *trace, uint32_t symbol, enum gt_kern
     }
     const char *name = gt_kernel_name(trace, symbol);
     *size = strlen(name);
-    size_t end = form == GT_TRUNCATED_NAMES ? without_groups(name, *size) : 0, begin = end;
-    while (begin && name[begin - 1] != ' ' && name[begin - 1] != ':')
-        begin--;
-    if (begin == end)
-        return name;
-    *size = end - begin;
-    return name + begin;
+    return form == GT_TRUNCATED_NAMES ? gt_truncated_name(name, size) : name;
 }

@@ -28,6 +28,8 @@ void gt_forget_names(struct gt_job *job);
 typedef void gt_quoter(struct gt_output *out, const char *bytes, size_t size);
 void gt_quote_name(struct gt_name *name, gt_quoter *quote);
 
+/* The bare function name within a demangled one. Changes *size to match. */
+const char *gt_truncated_name(const char *name, size_t *size);
 /* A kernel's name in one of rocprofv3's three forms; it need not end with a NUL. */
 const char *gt_symbol_name(struct gt_trace *trace, uint32_t symbol, enum gt_kernel_names form,
                            size_t *size);

@@ -13,13 +13,6 @@ void gt_write_completeness(struct gt_output *out, struct gt_job *job);
 /* Members of an object, each after a comma. */
 void gt_write_details(struct gt_output *out, const struct gt_details *details);
 
-static inline void gt_write_json_name(struct gt_output *out, struct gt_name *name)
-{
-    if (!name->quoted)
-        gt_quote_name(name, gt_write_json);
-    gt_write(out, name->quoted, name->quoted_size);
-}
-
 /* When the subject was last seen. */
 uint64_t gt_subject_end(const struct gt_job *job);
 /* Stands for the machine's id, which a trace does not hold. */

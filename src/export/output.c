@@ -131,6 +131,25 @@ void gt_write_json_after(struct gt_output *out, const char *before, const char *
     gt_write_json(out, string, strlen(string));
 }
 
+/* Apostrophes are skipped too, so that the one we add never makes two names the same. */
+static bool starts_like_formula(const char *text)
+{
+    const char *first = text + strspn(text, "' \n");
+    return *first && strchr("=+-@\t\r", *first);
+}
+
+void gt_write_csv(struct gt_output *out, const char *bytes, size_t size)
+{
+    char *text = gt_utf8(bytes, size);
+    char *at = gt_room(out, 2 * strlen(text));
+    at = starts_like_formula(text) ? gt_put(at, "\"'") : gt_put(at, "\"");
+    for (const char *c = text; *c; *at++ = *c++)
+        if (*c == '"')
+            *at++ = '"';
+    out->at = gt_put(at, "\"");
+    free(text);
+}
+
 static inline char *put_four(char *at, uint32_t value)
 {
     return mempcpy(at, fours[value], sizeof *fours);

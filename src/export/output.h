@@ -50,6 +50,17 @@ void gt_write_json(struct gt_output *out, const char *bytes, size_t size);
 /* The same after a text, such as a key. */
 void gt_write_json_after(struct gt_output *out, const char *before, const char *string);
 
+/* A CSV field with its quotes, from any bytes, that a spreadsheet takes for text. */
+void gt_write_csv(struct gt_output *out, const char *bytes, size_t size);
+
+/* A format has one way to quote each domain's names, and the name keeps the result. */
+static inline void gt_write_name(struct gt_output *out, struct gt_name *name, gt_quoter *quote)
+{
+    if (!name->quoted)
+        gt_quote_name(name, quote);
+    gt_write(out, name->quoted, name->quoted_size);
+}
+
 static inline __attribute__((always_inline)) char *gt_put(char *at, const char *text)
 {
     return mempcpy(at, text, strlen(text));

@@ -251,8 +251,8 @@ static char *annotate_kernel(char *at, const struct gt_event *event)
     at = annotate(at, VGPRS, event->symbol->registers);
     at = annotate(at, ACCUMULATION_VGPRS, event->symbol->accumulation_registers);
     at = annotate(at, SGPRS, event->symbol->scalar_registers);
-    at = annotate(at, WORKGROUP, (uint64_t)kernel->block[0] * kernel->block[1] * kernel->block[2]);
-    at = annotate(at, GRID, kernel->grid[0] * kernel->grid[1] * kernel->grid[2]);
+    at = annotate(at, WORKGROUP, gt_workgroup_size(kernel));
+    at = annotate(at, GRID, gt_grid_size(kernel));
     return annotate(at, STREAM, kernel->work.stream);
 }
 

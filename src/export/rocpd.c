@@ -123,7 +123,7 @@ static uint64_t add_event(struct rocpd *rocpd, const struct gt_event *event)
     ADD_NUMBERS(rows, category, event->correlation, is_work ? event->correlation : event->ancestor);
     if (event->domain == GT_MARKER_DOMAIN) {
         gt_write_text(json, ",\"message\":");
-        gt_write_json_name(json, event->name);
+        gt_write_name(json, event->name, gt_write_json);
     }
     struct gt_details details;
     gt_find_details(rocpd->job, event, &details);

@@ -1,15 +1,13 @@
 #include "export/timeline.h"
 
-enum counter_type { COPY_COUNTER, ALLOCATION_COUNTER, SCRATCH_COUNTER, COUNTER_TYPES };
+#include "export/endings.h"
 
-struct transfer {
-    uint64_t end, bytes;
-};
+enum counter_type { COPY_COUNTER, ALLOCATION_COUNTER, SCRATCH_COUNTER, COUNTER_TYPES };
 
 struct counter {
     char *name;
     uint64_t number, bytes;
-    GT_ARRAY(struct transfer) in_flight; /* by falling end */
+    gt_endings in_flight; /* whose values are bytes */
 };
 
 struct timeline {
@@ -113,26 +111,19 @@ static void draw_memory(void *context, const struct gt_event *event)
 
 static void end_transfers(struct timeline *timeline, struct counter *counter, uint64_t time)
 {
-    while (counter->in_flight.count) {
-        const struct transfer *first = &counter->in_flight.items[counter->in_flight.count - 1];
-        if (first->end > time)
-            return;
-        counter->bytes -= first->bytes;
-        draw_counter(timeline, counter, first->end);
-        counter->in_flight.count--;
+    for (struct gt_ending end; gt_take_ending(&counter->in_flight, time, &end);) {
+        counter->bytes -= end.value;
+        draw_counter(timeline, counter, end.time);
     }
 }
 
 static void begin_transfer(struct timeline *timeline, const struct gt_event *event)
 {
     struct counter *counter = counter_of(timeline, event->target, COPY_COUNTER);
-    struct transfer transfer = {event->record->end, event->copy->bytes};
     end_transfers(timeline, counter, event->record->begin);
-    struct transfer *place = GT_PUSH(&counter->in_flight);
-    for (; place > counter->in_flight.items && place[-1].end < transfer.end; place--)
-        *place = place[-1];
-    *place = transfer;
-    counter->bytes += transfer.bytes;
+    gt_add_ending(&counter->in_flight,
+                  (struct gt_ending){event->record->end, event->copy->bytes, 0});
+    counter->bytes += event->copy->bytes;
     draw_counter(timeline, counter, event->record->begin);
 }
 
