@@ -1,7 +1,6 @@
 """What the tests share. Each test starts in an empty folder of its own."""
 
 import contextlib
-import hashlib
 import json
 import os
 import signal
@@ -31,21 +30,10 @@ ASAN_OPTIONS = [
 ]
 
 
-def without_spaces(folder):
-    """Another name for a folder, since LD_PRELOAD ends a path at a space."""
-    link = CACHE / "links" / hashlib.sha256(bytes(folder)).hexdigest()
-    link.parent.mkdir(parents=True, exist_ok=True)
-    with contextlib.suppress(FileExistsError):
-        link.symlink_to(folder)
-    return str(link)
-
-
 def environment(env=None):
     """Ours with `env` on top, where None removes a variable, ready for a sanitized build."""
     merged = {**os.environ, **(env or {})}
     merged = {name: str(value) for name, value in merged.items() if value is not None}
-    if " " in str(BUILD) and "LD_PRELOAD" in merged:
-        merged["LD_PRELOAD"] = merged["LD_PRELOAD"].replace(str(BUILD), without_spaces(BUILD))
     if ASAN_RUNTIME:
         merged["LD_PRELOAD"] = ":".join(filter(None, [merged.get("LD_PRELOAD"), ASAN_RUNTIME]))
         merged.setdefault("ASAN_OPTIONS", ":".join(ASAN_OPTIONS))
