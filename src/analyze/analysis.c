@@ -46,8 +46,9 @@ static void join(struct groups *groups, uint32_t one, uint32_t other)
 static bool join_overlapping(struct groups *groups)
 {
     struct gt_usage **usages = groups->usages.items;
-    if (usages)
-        qsort(usages, groups->usages.count, sizeof(struct gt_usage *), compare_usages);
+    if (!groups->usages.count)
+        return false;
+    qsort(usages, groups->usages.count, sizeof(struct gt_usage *), compare_usages);
     bool joined = false;
     for (size_t i = 1, longest = 0; i < groups->usages.count; i++) {
         const struct gt_timeline *earlier = &usages[longest]->timeline,

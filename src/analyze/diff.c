@@ -118,7 +118,7 @@ static void pair_rows(const struct comparison *comparison, int side, struct gt_t
         char *key = gt_format("%s\n%s", gt_get_text(row, "domain"), name);
         size_t index = gt_table_line(names, 0, key, strlen(key))->index;
         free(key);
-        if (index == pairs->count)
+        while (index >= pairs->count)
             *GT_PUSH(pairs) = (struct pair){0};
         struct pair *pair = &pairs->items[index];
         double ns = (double)gt_get_number(row, section->key);

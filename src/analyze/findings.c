@@ -118,8 +118,8 @@ static void find_habit(json_object *report, const struct gt_analysis *analysis, 
     char *where = culprit(report, habit, sum.ns);
     gt_put(finding, "evidence",
            gt_json_format("%s of %s%s %s.%s", gt_counted(sum.count, kind->one, kind->many).text,
-                          gt_time_text(sum.ns / sum.count).text, sum.count > 1 ? " on average" : "",
-                          kind->evidence, where));
+                          gt_time_text(sum.ns / GT_MAX(sum.count, 1)).text,
+                          sum.count > 1 ? " on average" : "", kind->evidence, where));
     free(where);
 }
 

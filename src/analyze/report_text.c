@@ -224,8 +224,8 @@ static void put_memory_cells(json_object *row)
     gt_buffer chart = {0};
     for (size_t i = 0; i < gt_length(slices); i++) {
         double bytes = json_object_get_double(gt_item(slices, i));
-        size_t level = (size_t)(bytes / peak * (double)GT_COUNT(bars));
-        const char *bar = bytes > 0 ? bars[GT_MIN(level, GT_COUNT(bars) - 1)] : " ";
+        size_t levels = GT_COUNT(bars), level = (size_t)(bytes / peak * (double)levels);
+        const char *bar = bytes > 0 ? bars[GT_MIN(level, levels - 1)] : " ";
         gt_append(&chart, bar, strlen(bar));
     }
     gt_put(row, "chart", gt_json_text((const char *)chart.items, chart.count));

@@ -31,7 +31,7 @@ static void refill(struct sweep *sweep, struct stream *stream)
 static inline void step(struct sweep *sweep, struct stream *stream)
 {
     if (GT_LIKELY(++stream->at < stream->batch.count))
-        stream->next = gt_row(&stream->batch, stream->at);
+        stream->next = (const void *)((const char *)stream->next + stream->batch.stride);
     else
         refill(sweep, stream);
 }
@@ -202,9 +202,12 @@ void gt_sweep(struct gt_analysis *analysis, const bool *processes, bool first_re
 
     while (kernels->next || copies->next) {
         bool copy_first = !kernels->next || begins_by(copies, kernels->next->begin);
-        struct stream *work = copy_first ? copies : kernels;
-        take_work(&sweep, work->batch.process, (const struct gt_work *)work->next);
-        step(&sweep, work);
+        struct stream *work = copy_first ? copies : kernels, *other = copy_first ? kernels : copies;
+        uint64_t limit = other->next ? other->next->begin : UINT64_MAX;
+        do {
+            take_work(&sweep, work->batch.process, (const struct gt_work *)work->next);
+            step(&sweep, work);
+        } while (begins_by(work, limit));
     }
 
     if (first_reading)
