@@ -129,6 +129,35 @@ static int by_row_begin(const void *left, const void *right)
     return (a->row > b->row) - (a->row < b->row);
 }
 
+static size_t end_of_rise(const struct sort_key *keys, size_t at, size_t count)
+{
+    while (++at < count && by_row_begin(&keys[at - 1], &keys[at]) < 0)
+        continue;
+    return GT_MIN(at, count);
+}
+
+/* The rows of several threads lie in long sorted runs. There is room for as many keys again. */
+static void merge_runs(struct sort_key *keys, size_t count)
+{
+    struct sort_key *from = keys, *to = keys + count;
+    for (size_t merges = 0; merges != 1;) {
+        merges = 0;
+        for (size_t out = 0; out < count; merges++) {
+            size_t left = out, middle = end_of_rise(from, left, count);
+            size_t right = middle, end = end_of_rise(from, middle, count);
+            for (; out < end; out++) {
+                bool takes_left =
+                    right == end || (left < middle && by_row_begin(&from[left], &from[right]) < 0);
+                to[out] = from[takes_left ? left++ : right++];
+            }
+        }
+        struct sort_key *merged = to;
+        to = from;
+        from = merged;
+    }
+    memmove(keys, from, count * sizeof *keys);
+}
+
 /* Rows come nearly in order, but for nested calls and ranges, which are stored as they end. So
  * insertion is tried first. */
 static void sort_keys(struct sort_key *keys, size_t count)
@@ -143,13 +172,13 @@ static void sort_keys(struct sort_key *keys, size_t count)
         keys[at] = key;
     }
     if (moves > MOVES_PER_KEY * count)
-        qsort(keys, count, sizeof *keys, by_row_begin);
+        merge_runs(keys, count);
 }
 
 /* Drops the rows outside the window and, if asked, sorts the rest. */
 static void select_rows(struct gt_cursor *cursor, struct source *source)
 {
-    GT_RESERVE(&cursor->keys, source->count);
+    GT_RESERVE(&cursor->keys, 2 * source->count);
     struct sort_key *keys = cursor->keys.items;
     size_t count = 0, stride = gt_kinds[source->kind].size;
     bool in_order = true;
