@@ -63,7 +63,10 @@ def export(form: str, trace: Path, work: tuple[int, int], *flags: str) -> Sample
 def rocprofv3(form: str, work: tuple[int, int]) -> Sample:
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--hip-runtime-trace", "--kernel-trace", "-f", form, "-d", folder, "-o", "run"]
-        run = execute(peer("bin/rocprofv3"), *flags, "--", PROGRAM, *work, env=STAND_IN)
+        try:
+            run = execute(peer("bin/rocprofv3"), *flags, "--", PROGRAM, *work, env=STAND_IN)
+        except (RuntimeError, UnicodeDecodeError) as error:
+            raise Unavailable(f"this rocprofv3 crashes on {form}") from error
         if sum(file.stat().st_size for file in Path(folder).rglob("*")) < MILLION:
             raise Unavailable(f"this rocprofv3 does not write {form}")
     return Sample({"s": (run.end_ns - run.figures["done_ns"]) / NS_PER_S})
