@@ -4,6 +4,10 @@
 
 static const char CALL_HEADER[] =
     "Domain,Function,Start_Timestamp,End_Timestamp,Correlation_ID\n\n";
+static const char RESULTS_HEADER[] =
+    "Dispatch_ID,GPU_ID,Queue_ID,PID,TID,Grid_Size,Workgroup_Size,"
+    "LDS_Per_Workgroup,Scratch_Per_Workitem,Arch_VGPR,Accum_VGPR,SGPR,Wave_Size,"
+    "Kernel_Name,Start_Timestamp,End_Timestamp,Correlation_ID\n\n";
 static const char *const HEADERS[GT_LEGACY_FILE_COUNT] = {
     [GT_HIP_API_FILE] = CALL_HEADER,
     [GT_HSA_API_FILE] = CALL_HEADER,
@@ -11,10 +15,7 @@ static const char *const HEADERS[GT_LEGACY_FILE_COUNT] = {
         "Domain,Operation,Kernel_Name,Start_Timestamp,Stop_Timestamp,Correlation_ID\n\n",
     [GT_HSA_OPS_FILE] = "Domain,Operation,Start_Timestamp,Stop_Timestamp,Correlation_ID\n\n",
     [GT_ROCTX_FILE] = "Domain,ROCTX_ID,Message,Timestamp\n\n",
-    [GT_RESULTS_FILE] =
-        "Dispatch_ID,GPU_ID,Queue_ID,PID,TID,Grid_Size,Workgroup_Size,"
-        "LDS_Per_Workgroup,Scratch_Per_Workitem,Arch_VGPR,Accum_VGPR,SGPR,Wave_Size,"
-        "Kernel_Name,Start_Timestamp,End_Timestamp,Correlation_ID\n\n"};
+    [GT_RESULTS_FILE] = RESULTS_HEADER};
 static const char FIRST_RESULTS_HEADER[] = "Index,KernelName,gpu-id,queue-id,queue-index,pid,tid,"
                                            "grd,wgr,lds,scr,arch_vgpr,accum_vgpr,sgpr,"
                                            "wave_size,DispatchNs,BeginNs,EndNs,CompleteNs\n\n";
