@@ -22,7 +22,7 @@ static int reach(const char *command, char **operands, size_t count, enum gt_ord
     struct gt_error error;
     if (!gt_find_session(session, (pid_t)pid, &error))
         return gt_failure("%s", error.text);
-    if (gt_request(session->page, order, PATIENCE))
+    if (gt_ask_collector(session->page, order, PATIENCE))
         return EXIT_SUCCESS;
     session->page->order = GT_NO_ORDER;
     gt_session_close(session);

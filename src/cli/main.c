@@ -2,15 +2,13 @@
 #include "collect/collector.h"
 #include "collect/host.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 extern const struct gt_command gt_record_command, gt_start_command, gt_stop_command,
-    gt_status_command, gt_report_command, gt_collect_command, gt_export_command, gt_diff_command;
-extern const struct gt_command gt_devices_command __attribute__((weak));
+    gt_status_command, gt_report_command, gt_collect_command, gt_export_command, gt_diff_command,
+    gt_devices_command;
 
 static const struct gt_command *const commands[] = {
     &gt_record_command, &gt_report_command,  &gt_diff_command,
@@ -22,7 +20,7 @@ static void print_usage(FILE *out)
 {
     fputs("usage: gputap COMMAND [OPTION...]\n\nTraces HIP, CUDA and OpenCL programs.\n\n", out);
     for (size_t i = 0; i < GT_COUNT(commands); i++)
-        if (commands[i] && !commands[i]->is_hidden)
+        if (!commands[i]->is_hidden)
             fprintf(out, "  %-9s %.*s\n", commands[i]->name,
                     (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
     fputs("\n'gputap COMMAND --help' shows its options, and 'gputap --version' the version.\n",
@@ -44,10 +42,8 @@ static int run(const struct gt_command *command, int count, char **arguments)
 
 int main(int count, char **arguments)
 {
-    /* A file of ours must not become a standard stream. The program still finds these closed. */
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
-            return GT_EXIT_FAILURE;
+    if (!gt_occupy_standard_streams())
+        return GT_EXIT_FAILURE;
     if (count < 2) {
         print_usage(stderr);
         return GT_EXIT_USAGE;
@@ -60,7 +56,7 @@ int main(int count, char **arguments)
         return EXIT_SUCCESS;
     }
     for (size_t i = 0; i < GT_COUNT(commands); i++)
-        if (commands[i] && !strcmp(name, commands[i]->name))
+        if (!strcmp(name, commands[i]->name))
             return run(commands[i], count - 1, arguments + 1);
     return gt_usage_error("%s is an unknown %s; see 'gputap --help'", name,
                           *name == '-' ? "option" : "command");

@@ -2,15 +2,15 @@
  * options are the same: collect takes them from variables, which record sets. */
 #include "analyze/summary.h"
 #include "cli/cli.h"
-#include "collect/collector.h"
 #include "collect/launch.h"
+#include "ring/environment.h"
 #include "support/memory.h"
 #include "support/ranks.h"
 
 #include <ctype.h>
-#include <errno.h>
+
 #include <regex.h>
-#include <signal.h>
+
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -146,20 +146,25 @@ static bool parse(const char *const *values, struct gt_recording_options *parsed
 {
     struct gt_settings *settings = &parsed->settings;
     struct gt_plan *plan = &parsed->plan;
+    uint64_t delay_ns = 0;
     *parsed = (struct gt_recording_options){.settings.ring_bytes = GT_DEFAULT_RING_BYTES};
     if ((values[OUTPUT] && !*values[OUTPUT] && gt_usage_error("--output needs a name")) ||
         !parse_kinds(values[TRACE] ? values[TRACE] : DEFAULT_KINDS, &settings->capture) ||
         (values[KERNEL] && !parse_pattern(values[KERNEL], settings)) ||
         (values[RANGE] && !copy_text("--range", values[RANGE], settings->range_name)) ||
-        (values[DELAY] && !gt_parse_time("delay", values[DELAY], &plan->delay_ns)) ||
+        (values[DELAY] && !gt_parse_time("delay", values[DELAY], &delay_ns)) ||
         (values[DURATION] && !(gt_parse_time("duration", values[DURATION], &plan->duration_ns) &&
                                is_above_zero("--duration", plan->duration_ns))) ||
         (values[KEEP_LAST] && !parse_retention(values[KEEP_LAST], plan)) ||
         (values[DETAIL_RANKS] && !parse_ranks(values[DETAIL_RANKS], plan)) ||
         (values[RING_SIZE] && !parse_ring_size(values[RING_SIZE], &settings->ring_bytes)))
         return false;
-    parsed->holds = (values[RANGE] ? GT_HOLD_OUTSIDE_RANGE : 0) |
-                    (plan->delay_ns ? GT_HOLD_STOPPED : 0) | (values[PAUSED] ? GT_HOLD_PAUSED : 0);
+    /* With --paused, the duration counts from gputap start alone. */
+    uint64_t length_ns = plan->duration_ns && !values[PAUSED] ? plan->duration_ns : UINT64_MAX;
+    if (delay_ns || length_ns != UINT64_MAX)
+        plan->periods[plan->period_count++] = (struct gt_period){delay_ns, length_ns, 1};
+    parsed->holds =
+        (values[RANGE] ? GT_HOLD_OUTSIDE_RANGE : 0) | (values[PAUSED] ? GT_HOLD_PAUSED : 0);
     return true;
 }
 
@@ -186,6 +191,7 @@ static void export_options(const char *const *values, const char *output)
             unsetenv(name);
         free(name);
     }
+    unsetenv(GT_ADAPTER_VARIABLE);
     free(whole_path);
     free(folder);
 }
@@ -243,11 +249,10 @@ static int collect(const char *const *unused, char **operands, size_t operand_co
 {
     (void)unused;
     (void)operands;
+    (void)operand_count;
     static struct gt_recording_options parsed;
-    static struct gt_recording recording;
-    const char *values[OPTION_COUNT], *session = getenv(GT_SESSION_VARIABLE);
-    if (operand_count || !session)
-        return gt_usage_error("collect is started by traced programs; use 'gputap record'");
+    static struct gt_output output;
+    const char *values[OPTION_COUNT];
     for (enum option option = 0; option < OPTION_COUNT; option++) {
         char *name = variable_of(option);
         const char *value = getenv(name);
@@ -257,14 +262,12 @@ static int collect(const char *const *unused, char **operands, size_t operand_co
     }
     if (!parse(values, &parsed))
         return GT_EXIT_USAGE;
-    signal(SIGXFSZ, SIG_IGN);
     struct gt_error error;
-    if (!gt_open_recording(&recording, session, values[OUTPUT] ? values[OUTPUT] : GT_DEFAULT_TRACE,
-                           false, &parsed, &error))
-        return errno == EEXIST ? EXIT_SUCCESS : gt_failure("%s", error.text);
-    if (gt_fork_collector(&recording.session, recording.output.fd) < 0)
-        return gt_failure("cannot start the collector: %m");
-    gt_inform("recording to %s", recording.output.path);
+    if (!gt_collect_for_guest(values[OUTPUT] ? values[OUTPUT] : GT_DEFAULT_TRACE, &parsed, NULL,
+                              &output, &error))
+        return gt_failure("%s", error.text);
+    if (output.path[0])
+        gt_inform("recording to %s", output.path);
     return EXIT_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #include "collect/guest.h"
 #include "collect/host.h"
 #include "collect/output.h"
+#include "collect/schedule.h"
 #include "support/ranks.h"
 
 #include <errno.h>
@@ -45,7 +46,9 @@ struct collector {
     struct gt_process process_template;
     uint32_t announced, requests_taken;
     bool must_scan;
-    uint64_t flush_at, snapshot_at, start_at, stop_at, stopped_at; /* 0 for never */
+    uint64_t flush_at, snapshot_at, stopped_at;
+    uint64_t change_at; /* when capture next goes on or off by itself; 0 for never */
+    bool was_ever_on;
     uint64_t losses_seen_at;
 };
 
@@ -222,25 +225,37 @@ static void change_holds(struct collector *collector, uint32_t set, uint32_t cle
         atomic_fetch_and(&collector->guests.items[i]->page->capture, ~cleared);
     }
     gt_store_note(&collector->own, set ? GT_NOTE_STOPPED : GT_NOTE_STARTED, "");
-    uint64_t now = gt_now_ns();
-    collector->start_at = 0;
-    collector->stop_at =
-        !set && collector->plan.duration_ns ? now + collector->plan.duration_ns : 0;
-    collector->stopped_at = set ? now : 0;
+    collector->stopped_at = set ? gt_now_ns() : 0;
+    collector->was_ever_on |= !set;
+}
+
+static void follow_schedule(struct collector *collector, uint64_t now)
+{
+    uint64_t begin = collector->plan.begin_ns;
+    struct gt_phase phase = gt_phase_at(&collector->plan, now - begin);
+    if (collector->page->was_ordered)
+        phase = (struct gt_phase){false, UINT64_MAX};
+    if (phase.is_on != !(collector->page->holds & GT_HOLD_STOPPED))
+        change_holds(collector, phase.is_on ? 0 : GT_HOLD_STOPPED,
+                     phase.is_on ? GT_HOLD_STOPPED : 0);
+    collector->change_at = phase.until < UINT64_MAX - begin ? begin + phase.until : 0;
 }
 
 static void follow_orders(struct collector *collector, uint64_t now)
 {
-    collector->requests_taken = collector->page->requests;
-    enum gt_order order = collector->page->order
-                              ? atomic_exchange(&collector->page->order, GT_NO_ORDER)
-                              : GT_NO_ORDER;
-    if (order == GT_ORDER_START)
-        change_holds(collector, 0, GT_HOLD_STOPPED | GT_HOLD_PAUSED);
-    else if (order == GT_ORDER_STOP || (collector->stop_at && now >= collector->stop_at))
-        change_holds(collector, GT_HOLD_STOPPED, 0);
-    else if (collector->start_at && now >= collector->start_at)
-        change_holds(collector, 0, GT_HOLD_STOPPED);
+    struct gt_session_page *page = collector->page;
+    collector->requests_taken = page->requests;
+    enum gt_order order = page->order ? atomic_exchange(&page->order, GT_NO_ORDER) : GT_NO_ORDER;
+    bool starts = order == GT_ORDER_START;
+    if (order) {
+        page->was_ordered = true;
+        change_holds(collector, starts ? 0 : GT_HOLD_STOPPED,
+                     starts ? GT_HOLD_STOPPED | GT_HOLD_PAUSED : 0);
+        collector->change_at =
+            starts && collector->plan.duration_ns ? now + collector->plan.duration_ns : 0;
+    } else if (collector->change_at && now >= collector->change_at) {
+        follow_schedule(collector, now);
+    }
 }
 
 /* The window that a stop ends includes the work that was launched in it. */
@@ -262,8 +277,10 @@ static bool try_to_end(struct collector *collector)
         return false;
     attach_new_guests(collector);
     flush_all(collector, false);
-    if (!collector->guests.count)
-        return collector->page->closed = true;
+    if (!collector->guests.count) {
+        collector->page->closed = true;
+        return true;
+    }
     flock(collector->session->fd, LOCK_UN);
     return false;
 }
@@ -277,8 +294,7 @@ static void serve(struct collector *collector, uint32_t requests)
 static void nap(struct collector *collector, uint64_t ns)
 {
     struct gt_session_page *page = collector->page;
-    uint64_t now = gt_now_ns(),
-             timer = collector->start_at ? collector->start_at : collector->stop_at;
+    uint64_t now = gt_now_ns(), timer = collector->change_at;
     if (timer)
         ns = GT_MIN(ns, GT_MAX(timer, now + 1) - now);
     if (ns < WAKEABLE_NAP) {
@@ -336,8 +352,8 @@ static void explain_empty_selections(struct collector *collector)
     if (settings->range_name[0] && !(page->matches & GT_MATCHED_RANGE))
         warn(collector,
              gt_format("--range '%.*s' matched no range", GT_MAX_PATTERN, settings->range_name));
-    if (collector->start_at)
-        warn(collector, gt_format("the program ended before the --delay had passed"));
+    if (collector->change_at && page->holds & GT_HOLD_STOPPED && !collector->was_ever_on)
+        warn(collector, gt_format("the program ended before the delay had passed"));
     else if (page->holds & GT_HOLD_PAUSED && !collector->archive.operations)
         warn(collector, gt_format("capture was --paused, and nothing ran after a gputap start, "
                                   "roctxProfilerResume or cudaProfilerStart"));
@@ -366,18 +382,7 @@ static void close_trace(struct collector *collector)
     gt_writer_close(writer, collector->page->next_definition);
 }
 
-static void set_timers(struct collector *collector)
-{
-    const struct gt_plan *plan = &collector->plan;
-    uint32_t holds = collector->page->holds;
-    uint64_t start = plan->begin_ns + plan->delay_ns;
-    if (plan->delay_ns && holds & GT_HOLD_STOPPED && !collector->page->heartbeat)
-        collector->start_at = start;
-    else if (plan->duration_ns && !(holds & (GT_HOLD_STOPPED | GT_HOLD_PAUSED)))
-        collector->stop_at = start + plan->duration_ns;
-}
-
-void gt_collect(struct gt_session *session, int trace)
+void gt_collect(struct gt_session *session, int trace, gt_trace_fn *when_closed)
 {
     struct collector *collector = gt_zeroed(1, sizeof *collector);
     struct gt_archive *archive = &collector->archive;
@@ -411,12 +416,14 @@ void gt_collect(struct gt_session *session, int trace)
     /* A guest that started us needs a moment to join. */
     collector->flush_at = gt_now_ns() + (plan->launcher_pid ? FLUSH_INTERVAL : GT_SECOND);
     describe_host(collector);
-    set_timers(collector);
+    collector->change_at = plan->period_count && !session->page->was_ordered ? plan->begin_ns : 0;
     attach_new_guests(collector);
 
     run(collector);
     close_trace(collector);
     gt_session_remove(session);
+    if (when_closed)
+        when_closed(plan->output);
     serve(collector, collector->page->requests + INT16_MAX);
     gt_store_free(&collector->own);
     free(collector->guests.items);

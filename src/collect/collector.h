@@ -6,13 +6,15 @@
 
 #include <sys/types.h>
 
+typedef void gt_trace_fn(const char *path);
+
 /* Collects until the launcher and every process have gone, then closes the trace and removes the
  * session. trace is the open trace, or -1 to find it by the session's plan, as after the death of
- * a collector. */
-void gt_collect(struct gt_session *session, int trace);
+ * a collector. when_closed may be NULL. */
+void gt_collect(struct gt_session *session, int trace, gt_trace_fn *when_closed);
 
 /* Runs gt_collect in a child that has no terminal and holds no other descriptor. */
-pid_t gt_fork_collector(struct gt_session *session, int trace);
+pid_t gt_fork_collector(struct gt_session *session, int trace, gt_trace_fn *when_closed);
 
 /* Gives a collector to each of this user's sessions that has lost its own and its launcher, and
  * waits until their traces hold what was in the rings. */

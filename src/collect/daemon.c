@@ -16,7 +16,7 @@
 /* After these a session that never got ready, or that another build left, is removed. */
 enum { UNREADY_SECONDS = 60, FOREIGN_SECONDS = 7 * 24 * 3600 };
 
-pid_t gt_fork_collector(struct gt_session *session, int trace)
+pid_t gt_fork_collector(struct gt_session *session, int trace, gt_trace_fn *when_closed)
 {
     fflush(NULL);
     pid_t child = fork();
@@ -32,7 +32,7 @@ pid_t gt_fork_collector(struct gt_session *session, int trace)
     prctl(PR_SET_TIMERSLACK, 1000);
     gt_close_descriptors((int[]){session->folder, session->fd, trace, -1});
     gt_raise_descriptor_limit();
-    gt_collect(session, trace);
+    gt_collect(session, trace, when_closed);
     gt_session_close(session);
     _exit(EXIT_SUCCESS);
 }
@@ -53,8 +53,8 @@ static void recover(void *unused, const char *path)
     time_t patience = errno == EPROTO ? FOREIGN_SECONDS : UNREADY_SECONDS;
     if (session.folder >= 0 && !flock(session.folder, LOCK_EX | LOCK_NB)) {
         if (is_ready && !session.page->closed) {
-            if (gt_fork_collector(&session, -1) > 0)
-                gt_request(session.page, GT_NO_ORDER, RECOVERY_PATIENCE);
+            if (gt_fork_collector(&session, -1, NULL) > 0)
+                gt_ask_collector(session.page, GT_NO_ORDER, RECOVERY_PATIENCE);
         } else if (is_ready || is_older_than(session.folder, patience)) {
             gt_session_remove(&session);
         }

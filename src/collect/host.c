@@ -104,6 +104,14 @@ bool gt_try_lock(int fd)
     return is_locked;
 }
 
+bool gt_occupy_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+            return false;
+    return true;
+}
+
 void gt_raise_descriptor_limit(void)
 {
     struct rlimit limit;

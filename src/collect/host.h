@@ -33,6 +33,10 @@ bool gt_read_exit(int watch, int *status);
  * memory it ends this process, like an allocation. */
 bool gt_try_lock(int fd);
 
+/* Keeps our files from becoming standard streams that were closed. A program that we run still
+ * finds those closed. */
+bool gt_occupy_standard_streams(void);
+
 /* Lets this process open as many files as the system allows it. */
 void gt_raise_descriptor_limit(void);
 

@@ -1,6 +1,5 @@
 #include "collect/launch.h"
 
-#include "collect/collector.h"
 #include "collect/witness.h"
 #include "ring/environment.h"
 #include "support/memory.h"
@@ -23,14 +22,23 @@ enum { MOST_COLLECTORS = 4 };
 /* Workers often end a moment after the program that started them. */
 #define STRAGGLER_GRACE (250 * GT_MILLISECOND)
 
+struct gt_recording {
+    struct gt_session session;
+    struct gt_output output;
+};
+
+/* The signals that we take while the program runs, and the settings that it inherits. */
+static struct {
+    sigset_t awaited, mask_before;
+    struct sigaction child_action_before;
+} signals;
+
 struct launcher {
     struct gt_recording recording;
     pid_t program, collector;
     int collectors;
     struct gt_witness witness;
     int lock; /* keeps the recording open */
-    sigset_t awaited, mask_before;
-    struct sigaction child_action_before;
 };
 
 char *gt_installed_path(const char *relative)
@@ -43,9 +51,10 @@ char *gt_installed_path(const char *relative)
     return gt_format("%s/%s", program, relative);
 }
 
-bool gt_open_recording(struct gt_recording *recording, const char *session_path, const char *output,
-                       bool may_replace, struct gt_recording_options *options,
-                       struct gt_error *error)
+/* Fails with errno EEXIST if the session is there already. */
+static bool open_recording(struct gt_recording *recording, const char *session_path,
+                           const char *output, bool may_replace,
+                           struct gt_recording_options *options, struct gt_error *error)
 {
     if (!gt_session_create(&recording->session, session_path, error))
         return false;
@@ -66,19 +75,44 @@ bool gt_open_recording(struct gt_recording *recording, const char *session_path,
     return false;
 }
 
-static void take_signals(struct launcher *launcher)
+bool gt_collect_for_guest(const char *wanted, struct gt_recording_options *options,
+                          gt_trace_fn *when_closed, struct gt_output *output,
+                          struct gt_error *error)
+{
+    static struct gt_recording recording;
+    const char *session = getenv(GT_SESSION_VARIABLE);
+    if (!session)
+        return gt_fail(error, "collect is started by traced programs; use 'gputap record'");
+    signal(SIGXFSZ, SIG_IGN);
+    if (!open_recording(&recording, session, wanted, false, options, error))
+        return errno == EEXIST;
+    if (output)
+        *output = recording.output;
+    return gt_fork_collector(&recording.session, recording.output.fd, when_closed) > 0 ||
+           gt_fail(error, "cannot start the collector: %m");
+}
+
+static void take_signals(void)
 {
     static const int awaited[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                   SIGUSR1, SIGUSR2, SIGALRM, SIGABRT, SIGXCPU};
-    sigemptyset(&launcher->awaited);
+    sigemptyset(&signals.awaited);
     for (size_t i = 0; i < GT_COUNT(awaited); i++)
-        sigaddset(&launcher->awaited, awaited[i]);
+        sigaddset(&signals.awaited, awaited[i]);
     /* A closed stderr or a size limit must not change how we end. */
-    sigset_t blocked = launcher->awaited;
+    sigset_t blocked = signals.awaited;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &blocked, &launcher->mask_before);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &launcher->child_action_before);
+    sigprocmask(SIG_BLOCK, &blocked, &signals.mask_before);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &signals.child_action_before);
+}
+
+void gt_release_signals(void)
+{
+    while (sigtimedwait(&signals.awaited, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigaction(SIGCHLD, &signals.child_action_before, NULL);
+    sigprocmask(SIG_SETMASK, &signals.mask_before, NULL);
 }
 
 /* Returns 0, or the errno of the failure, which the child sends through a pipe that exec closes. */
@@ -89,8 +123,8 @@ static int start_program(struct launcher *launcher, char *const *arguments, cons
         return errno;
     launcher->program = fork();
     if (!launcher->program) {
-        sigaction(SIGCHLD, &launcher->child_action_before, NULL);
-        sigprocmask(SIG_SETMASK, &launcher->mask_before, NULL);
+        sigaction(SIGCHLD, &signals.child_action_before, NULL);
+        sigprocmask(SIG_SETMASK, &signals.mask_before, NULL);
         if (gt_add_to_environment(guest, launcher->recording.session.path))
             execvp(arguments[0], arguments);
         cause = errno;
@@ -112,7 +146,7 @@ static void replace_dead_collector(struct launcher *launcher)
         return;
     launcher->collector = 0;
     if (!launcher->recording.session.page->closed && launcher->collectors++ < MOST_COLLECTORS)
-        launcher->collector = gt_fork_collector(&launcher->recording.session, -1);
+        launcher->collector = gt_fork_collector(&launcher->recording.session, -1, NULL);
 }
 
 static int wait_for_program(struct launcher *launcher)
@@ -120,7 +154,7 @@ static int wait_for_program(struct launcher *launcher)
     int status;
     while (!waitpid(launcher->program, &status, WNOHANG)) {
         siginfo_t signal;
-        if (sigwaitinfo(&launcher->awaited, &signal) < 0)
+        if (sigwaitinfo(&signals.awaited, &signal) < 0)
             continue;
         if (signal.si_signo == SIGCHLD) {
             replace_dead_collector(launcher);
@@ -140,7 +174,7 @@ static bool ask_collector(struct launcher *launcher)
         replace_dead_collector(launcher);
         if (launcher->collector <= 0)
             return launcher->recording.session.page->closed;
-        if (gt_request(launcher->recording.session.page, GT_NO_ORDER, ANSWER_STEP))
+        if (gt_ask_collector(launcher->recording.session.page, GT_NO_ORDER, ANSWER_STEP))
             return true;
         kill(launcher->collector, SIGCONT);
     }
@@ -181,7 +215,7 @@ static bool launch(struct launcher *launcher, char *const *arguments, const char
         return gt_fail(error, "cannot run %s: %s", arguments[0], strerror(cause));
     }
     gt_keep_output(output);
-    launcher->collector = gt_fork_collector(session, output->fd);
+    launcher->collector = gt_fork_collector(session, output->fd, NULL);
     close(output->fd);
     run->output = *output;
     launcher->witness = gt_witness_start();
@@ -200,14 +234,14 @@ bool gt_record_program(char *const *arguments, const char *output,
     *run = (struct gt_run){.failure_status = EXIT_FAILURE};
     gt_new_session_path(session_path);
     options->plan.launcher_pid = getpid();
-    take_signals(&launcher);
+    take_signals();
     bool ran = false;
     if (access(guest, R_OK)) {
         gt_fail(error, "cannot read %s: %m", guest);
     } else if (strchr(guest, ':')) {
         gt_fail(error, "cannot preload %s: move gputap to a folder without a colon in its path",
                 guest);
-    } else if (gt_open_recording(&launcher.recording, session_path, output, true, options, error)) {
+    } else if (open_recording(&launcher.recording, session_path, output, true, options, error)) {
         ran = launch(&launcher, arguments, guest, run, error);
         gt_session_close(&launcher.recording.session);
     }

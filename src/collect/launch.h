@@ -2,19 +2,15 @@
 #ifndef GT_COLLECT_LAUNCH_H
 #define GT_COLLECT_LAUNCH_H
 
+#include "collect/collector.h"
 #include "collect/output.h"
-#include "collect/session.h"
 
-struct gt_recording {
-    struct gt_session session;
-    struct gt_output output;
-};
-
-/* Makes the session at this path and claims the trace. Fails with errno EEXIST if the session is
- * there already. */
-bool gt_open_recording(struct gt_recording *recording, const char *session_path, const char *output,
-                       bool may_replace, struct gt_recording_options *options,
-                       struct gt_error *error);
+/* Opens the recording that a guest's environment names, and leaves a collector for it, unless
+ * another process has just done so. If this one did, *output says where it writes. Both output and
+ * when_closed may be NULL. */
+bool gt_collect_for_guest(const char *wanted, struct gt_recording_options *options,
+                          gt_trace_fn *when_closed, struct gt_output *output,
+                          struct gt_error *error);
 
 struct gt_run {
     struct gt_output output;
@@ -29,6 +25,9 @@ struct gt_run {
 bool gt_record_program(char *const *arguments, const char *output,
                        struct gt_recording_options *options, struct gt_run *run,
                        struct gt_error *error);
+
+/* Signals stay blocked after gt_record_program. This drops those that have come and unblocks. */
+void gt_release_signals(void);
 
 /* Ends this process the way the program ended. */
 _Noreturn void gt_exit_like(int status);

@@ -1,6 +1,7 @@
 #include "collect/session.h"
 
 #include "collect/host.h"
+#include "collect/schedule.h"
 #include "support/memory.h"
 
 #include <errno.h>
@@ -52,7 +53,7 @@ void gt_session_publish(struct gt_session *session, const struct gt_recording_op
     page->settings = options->settings;
     page->plan = options->plan;
     gt_read_host_pair(page->counts_cycles, &page->plan.begin_ticks, &page->plan.begin_ns);
-    page->holds = options->holds;
+    page->holds = options->holds | (gt_phase_at(&options->plan, 0).is_on ? 0 : GT_HOLD_STOPPED);
     page->next_definition = first_definition;
     atomic_store_explicit(&page->layout, GT_RING_LAYOUT, memory_order_release);
 }

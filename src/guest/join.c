@@ -142,7 +142,7 @@ static void find_recording(void)
 {
     for (uint64_t deadline = gt_now_ns() + JOIN_PATIENCE; !try_to_enter();) {
         int cause = errno;
-        bool may_come = cause == EAGAIN || (cause == ENOENT && gt_start_collector());
+        bool may_come = cause == EAGAIN || (cause == ENOENT && gt_run_collector_program(NULL));
         if (!may_come || gt_now_ns() > deadline) {
             errno = cause;
             dprintf(STDERR_FILENO,
@@ -190,7 +190,12 @@ static void leave(int status, void *unused)
     /* With no launcher to wait for the trace, the process does. */
     page->capture = 0;
     page->leaving = true;
-    gt_request(gt_membership.session, GT_NO_ORDER, LEAVE_PATIENCE);
+    gt_ask_collector(gt_membership.session, GT_NO_ORDER, LEAVE_PATIENCE);
+    if (getenv(GT_ADAPTER_VARIABLE)) {
+        /* What the adapter prints comes after the program's own output. */
+        fflush(stdout);
+        gt_run_collector_program(gt_membership.session->plan.output);
+    }
 }
 
 static void before_fork(void)
@@ -214,7 +219,9 @@ static void after_fork_in_child(void)
 static bool records_without_launcher(void)
 {
     const char *preloads = getenv("LD_PRELOAD");
-    return getenv("GPUTAP_OUTPUT") || (preloads && strstr(preloads, GT_GUEST_NAME));
+    gt_note_adapter();
+    return getenv(GT_ADAPTER_VARIABLE) || getenv("GPUTAP_OUTPUT") ||
+           (preloads && strstr(preloads, GT_GUEST_NAME));
 }
 
 static void announce_new_image(void)

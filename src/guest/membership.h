@@ -20,8 +20,12 @@ void *gt_map_shared(int fd, uint64_t offset, size_t size);
 /* Like gt_emit_text, for a record that is no operation and so is not counted if it is dropped. */
 bool gt_emit_aside(const void *record, size_t record_size, const void *text, size_t text_size);
 
-/* Runs "gputap collect" out of the program's sight, and says whether that succeeded. */
-bool gt_start_collector(void);
+/* Runs "gputap collect", or the same command of the adapter if one is in use, out of the program's
+ * sight, and says whether that succeeded. With no trace it starts a collector. With one, the
+ * adapter writes this process's files from it. */
+bool gt_run_collector_program(const char *trace);
+/* If this library was loaded through a link named libX.so, makes X the adapter. */
+void gt_note_adapter(void);
 /* The absolute path of this library, or "". */
 const char *gt_guest_path(void);
 

@@ -1,5 +1,6 @@
 /* Starts a collector where the process finds none. */
 #include "guest/membership.h"
+#include "ring/environment.h"
 
 #include <dlfcn.h>
 #include <sched.h>
@@ -14,6 +15,8 @@ enum { STACK_BYTES = 256 << 10 };
 
 struct command {
     char program[PATH_MAX + 32];
+    const char *trace;
+    char pid[16];
     char **environment;
 };
 
@@ -26,11 +29,20 @@ const char *gt_guest_path(void)
     return path;
 }
 
+void gt_note_adapter(void)
+{
+    Dl_info library;
+    char name[64];
+    if (dladdr(&gt_membership, &library) && !strstr(library.dli_fname, GT_GUEST_NAME) &&
+        sscanf(basename(library.dli_fname), "lib%63[^.]", name) == 1)
+        setenv(GT_ADAPTER_VARIABLE, name, 1);
+}
+
 /* "gputap collect" returns once the recording is open, and leaves the collector behind. */
 static int run(void *argument)
 {
     struct command *command = argument;
-    char *arguments[] = {command->program, "collect", NULL};
+    char *arguments[] = {command->program, "collect", (char *)command->trace, command->pid, NULL};
     pid_t child;
     int status;
     signal(SIGCHLD, SIG_DFL);
@@ -65,14 +77,15 @@ static bool run_hidden(struct command *command, char *stack)
     return !status;
 }
 
-bool gt_start_collector(void)
+bool gt_run_collector_program(const char *trace)
 {
     const char *library = gt_guest_path(), *name = strrchr(library, '/');
     if (!name)
         return false;
-    struct command command = {.environment = environment_without_preloads()};
-    snprintf(command.program, sizeof command.program, "%.*s/../bin/gputap", (int)(name - library),
-             library);
+    struct command command = {.trace = trace, .environment = environment_without_preloads()};
+    snprintf(command.program, sizeof command.program, "%.*s/../%s", (int)(name - library), library,
+             getenv(GT_ADAPTER_VARIABLE) ? "libexec/gputap-adapter" : "bin/gputap");
+    snprintf(command.pid, sizeof command.pid, "%d", getpid());
     char *stack = malloc(STACK_BYTES);
     bool started = stack && command.environment && run_hidden(&command, stack);
     free(stack);

@@ -87,8 +87,8 @@ void gt_forward_environment(void)
     size_t length = 0;
     for (char **entry = environ; *entry; entry++) {
         int name_length = (int)strcspn(*entry, "=");
-        bool is_ours =
-            !strncmp(*entry, "GPUTAP_", strlen("GPUTAP_")) || strstr(*entry, "/" GT_GUEST_NAME);
+        bool is_ours = !fnmatch("@(GPUTAP_|ROCPROF)*", *entry, FNM_EXTMATCH) ||
+                       strstr(*entry, "/" GT_GUEST_NAME);
         if (is_ours && length + (size_t)name_length + 2 < sizeof names)
             length +=
                 (size_t)sprintf(names + length, "%s%.*s", length ? ";" : "", name_length, *entry);

@@ -5,6 +5,8 @@
 #include "base/base.h"
 
 #define GT_GUEST_NAME "libgputap.so"
+/* Names the one of AMD's tools whose variables and files a recording follows. */
+#define GT_ADAPTER_VARIABLE "GPUTAP_ADAPTER"
 
 /* The only variables that a trace keeps. Ends with NULL. */
 extern const char *const gt_kept_variables[];

@@ -55,11 +55,21 @@ struct gt_settings {
 /* The selections that have matched something. */
 enum gt_match { GT_MATCHED_KERNEL = 1, GT_MATCHED_RANGE = 2 };
 
+enum { GT_MAX_PERIODS = 64 };
+
+/* Capture is off for the delay and then on for the length, so many times; 0 is for ever. */
+struct gt_period {
+    uint64_t delay_ns, length_ns, repeats;
+};
+
 /* What a collector needs, kept here so that another can take over from a dead one. */
 struct gt_plan {
     char output[PATH_MAX];
-    uint64_t recording; /* as in the trace's header */
-    uint64_t delay_ns, duration_ns, keep_ns, keep_bytes;
+    uint64_t recording;                       /* as in the trace's header */
+    struct gt_period periods[GT_MAX_PERIODS]; /* one after another, until the first order */
+    uint32_t period_count;
+    uint64_t duration_ns; /* of capture after an order to start */
+    uint64_t keep_ns, keep_bytes;
     char detail_ranks[GT_MAX_PATTERN]; /* empty for all */
     uint64_t begin_ticks, begin_ns;
     int32_t launcher_pid; /* 0 if a guest started the collector */
@@ -80,7 +90,7 @@ struct gt_session_page {
     _Atomic uint64_t lost[GT_LOSS_TYPE_COUNT]; /* by processes that could not make their file */
     _Atomic uint64_t lost_stored[GT_LOSS_TYPE_COUNT], unwritten; /* the collector's */
     atomic_int program_pid, program_status; /* set when the launched program has ended */
-    atomic_bool closed;
+    atomic_bool closed, was_ordered;
     /* A request asks the collector to carry out the order, if any, and to store all it has. */
     atomic_uint order, requests, requests_served;
     alignas(GT_CACHE_LINE) atomic_uint collector_asleep; /* a futex */

@@ -82,7 +82,7 @@ void gt_wake_collector(struct gt_session_page *session)
         gt_futex_wake(&session->collector_asleep);
 }
 
-bool gt_request(struct gt_session_page *session, enum gt_order order, uint64_t patience_ns)
+bool gt_ask_collector(struct gt_session_page *session, enum gt_order order, uint64_t patience_ns)
 {
     if (order)
         atomic_store(&session->order, order);

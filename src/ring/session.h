@@ -25,6 +25,6 @@ uint64_t gt_pid_namespace(void);
 void gt_wake_collector(struct gt_session_page *session);
 /* Asks the collector to carry out the order and store all it has, and waits for that. Returns
  * false if the collector shows no sign of life for patience_ns. */
-bool gt_request(struct gt_session_page *session, enum gt_order order, uint64_t patience_ns);
+bool gt_ask_collector(struct gt_session_page *session, enum gt_order order, uint64_t patience_ns);
 
 #endif

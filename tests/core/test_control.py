@@ -55,7 +55,7 @@ def test_delay_and_duration_frame_the_capture():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--delay", "1h"], "ended before the --delay"),
+        (["--delay", "1h"], "ended before the delay"),
         (["--paused"], "was --paused"),
         (["--kernel", "absent"], "--kernel 'absent' matched no kernel"),
         (["--range", "absent"], "--range 'absent' matched no range"),
