@@ -96,8 +96,13 @@ static char *place_trace(const struct gt_request *request, struct gt_error *erro
         gt_fixed_folder(request->folder ? request->folder : gt_variable("TMPDIR", "/tmp"));
     char *path = gt_format("%s/%s-%d" GT_TRACE_SUFFIX, folder, gt_variable(GT_ADAPTER_VARIABLE, ""),
                            getpid());
+    struct gt_staging staging = {0};
+    bool is_writable = gt_staging_open(&staging, path, strlen(folder) + 1, error);
+    /* The folders that this has made are to stay. */
+    staging.first_made = 0;
+    gt_staging_close(&staging);
     free(folder);
-    if (gt_make_folders_for(path, error))
+    if (is_writable)
         return path;
     free(path);
     return NULL;
