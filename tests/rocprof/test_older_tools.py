@@ -140,7 +140,7 @@ def test_roctracers_text_files(rocm, size):
     env = {"ROCTRACER_DOMAIN": "hip", "ROCP_OUTPUT_DIR": "out", "ROCTRACER_BUFFER_SIZE": size}
     result = on_hip([], "hip_graph", rocm, ROCTRACER_TOOL, env)
     operations = next(Path("out").glob("*_hcc_ops_trace.txt")).read_text()
-    names = re.findall(r"^\d+:\d+ 0:\d+ (\w+):\d+:\d+$", operations, re.M)
+    names = re.findall(r"^\d+:\d+ \d+:\d+ (\w+):\d+:\d+$", operations, re.M)
     assert names == [dispatch["name"] for dispatch in result.dispatches]
     calls = next(Path("out").glob("*_hip_api_trace.txt")).read_text()
     assert len(re.findall(r"^\d+:\d+ \d+:\d+ hipGraphLaunch\(graphExec=0x", calls, re.M)) == 4

@@ -159,7 +159,8 @@ def test_collection_periods():
 
 
 def test_output_keys():
-    name = "%tag%-{rank}of%size%-%env{WHO}%-$ENV{WHO}-%q{WHO}-%arg1%-%args%-%j-%launch_date%-%r-%nid%-%what%"
+    name = "%tag%-{rank}of%size%-%env{WHO}%-$ENV{WHO}-%q{WHO}-%arg1%-%args%"
+    name += "-%j-%launch_date%-%r-%nid%-%what%"
     env = {
         "SLURM_PROCID": 3,
         "SLURM_NTASKS": 8,
@@ -213,8 +214,20 @@ def test_chosen_ranks_and_small_outputs_and_preloads():
     assert shown.startswith("libm.so.6:libz.so.1:")
 
 
-JSON = '{\n\t"jobs": [\n\t\t{"kernel_trace": true, "output_format": ["csv"]},\n\t\t{"memory_copy_trace": true, "output_format": "csv", "stats": null}\n\t]\n}\n'
-YAML = "jobs:\n  - kernel_trace: true\n    output_format: [csv]\n  - memory_copy_trace: yes\n    output_format:\n      - CSV\n"
+JSON = """{
+\t"jobs": [
+\t\t{"kernel_trace": true, "output_format": ["csv"]},
+\t\t{"memory_copy_trace": true, "output_format": "csv", "stats": null}
+\t]
+}
+"""
+YAML = """jobs:
+  - kernel_trace: true
+    output_format: [csv]
+  - memory_copy_trace: yes
+    output_format:
+      - CSV
+"""
 SAVED = {
     "clean": lambda text: text.encode(),
     "windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
