@@ -96,7 +96,7 @@ def rest_rows(runtime: str) -> list[Row]:
     return [
         Row(f"Start, {runtime}", "start_ms", "ms", [at_most(20)], {"rocprofv3": 400}),
         Row(f"Idle program, {runtime}", "idle_us", "µs/s", [at_most(IDLE_US_A_SECOND)]),
-        Row(f"Idle collector, {runtime}", "parent_idle_us", "µs/s"),
+        Row(f"Idle collector, {runtime}", "collector_idle_us", "µs/s"),
     ]
 
 

@@ -1,6 +1,7 @@
 /* The life of a program, for any runtime: PROGRAM CALLS LAUNCHES. It starts, works, idles and ends,
  * and prints what it saw of each stage. */
 #include <glob.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,19 +48,34 @@ static double stand_in_cpu_ns(void)
     return ns;
 }
 
-/* Microseconds of CPU a second, in this process and in its parent, which is the collector. */
+/* The collector and the signal witness are this process's siblings. */
+static double siblings_cpu_ns(void)
+{
+    char path[64], list[256] = "", *end = list;
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", getppid(), getppid());
+    FILE *file = fopen(path, "r");
+    bool has_list = file && fgets(list, sizeof list, file);
+    double ns = 0;
+    clockid_t clock;
+    for (pid_t pid; has_list && (pid = (pid_t)strtol(end, &end, 10));)
+        if (pid != getpid() && !clock_getcpuclockid(pid, &clock))
+            ns += read_clock(clock);
+    if (file)
+        fclose(file);
+    return ns;
+}
+
+/* Microseconds of CPU a second. */
 static void print_idle_cpu(void)
 {
-    clockid_t parent;
-    clock_getcpuclockid(getppid(), &parent);
     usleep(SETTLE_US);
-    double stand_in = stand_in_cpu_ns(), theirs = read_clock(parent);
+    double stand_in = stand_in_cpu_ns(), theirs = siblings_cpu_ns();
     double ours = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     usleep(IDLE_US);
     ours = read_clock(CLOCK_PROCESS_CPUTIME_ID) - ours;
     ours -= stand_in_cpu_ns() - stand_in;
-    theirs = read_clock(parent) - theirs;
-    printf("{\"idle_us\": %f, \"parent_idle_us\": %f}\n", ours * 1e3 / IDLE_US,
+    theirs = siblings_cpu_ns() - theirs;
+    printf("{\"idle_us\": %f, \"collector_idle_us\": %f}\n", ours * 1e3 / IDLE_US,
            theirs * 1e3 / IDLE_US);
 }
 
