@@ -76,6 +76,11 @@ def test_a_queue_is_destroyed_in_a_signal_handler(rocm):
     assert [row["queue"] for row in checked(case("in_handler", rocm=rocm)).kernel] == [1, 2]
 
 
+def test_tracing_memory_alone_keeps_the_queues_safe():
+    result = case("in_handler", rocm=OLD, flags=["--trace", "memory"], timeout=30)
+    assert len(result.dispatches) == 2 and not Trace(result).kernel
+
+
 @each_rocm
 def test_memory(rocm):
     trace = Trace(case("memory", rocm=rocm, flags=["--trace", "memory"]))

@@ -93,7 +93,7 @@ static void set_hooks(const struct gt_hsa_table *root, uint32_t capture, bool se
 {
     GT_HOOK(hsa_init, on_init);
     GT_HOOK(hsa_shut_down, on_shut_down);
-    if (capture & GT_CAPTURE_WORK)
+    if (capture & (GT_CAPTURE_WORK | GT_CAPTURE_MEMORY))
         gt_amd_hook_signals();
     if (capture & GT_CAPTURE_COPIES)
         gt_amd_hook_copies();
