@@ -28,15 +28,23 @@ static const struct section {
 
 /* One row or total in both runs. */
 struct pair {
-    const json_object *rows[2];
+    const char *name;
+    bool present[2], counted; /* not every section has calls */
+    uint64_t calls[2];
     double ns[2], variance;
 };
 
 struct comparison {
     const json_object *reports[2];
     const regex_t *only;
+};
+
+/* One section of both runs, from which its rows are made. */
+struct pairs {
     const struct section *section;
     double least_ns;
+    struct gt_table names;
+    GT_ARRAY(struct pair) list;
 };
 
 static double variance_of_total(const json_object *row)
@@ -49,39 +57,45 @@ static double variance_of_total(const json_object *row)
 static double variance_of(const json_object *row)
 {
     const json_object *shapes = gt_get(row, "shapes");
-    if (gt_sum(shapes, "calls") < gt_get_number(row, "calls"))
-        return variance_of_total(row);
     double variance = 0;
-    for (size_t i = 0; i < gt_length(shapes); i++)
-        variance += variance_of_total(gt_item(shapes, i));
-    return variance;
+    uint64_t calls = 0;
+    for (size_t i = 0; i < gt_length(shapes); i++) {
+        json_object *shape = gt_take_item(shapes, i);
+        variance += variance_of_total(shape);
+        calls += gt_get_number(shape, "calls");
+        json_object_put(shape);
+    }
+    return calls < gt_get_number(row, "calls") ? variance_of_total(row) : variance;
 }
 
 /* A range's device time is taken to vary as the run's kernels do. */
 static double kernel_variance_per_ns(const json_object *report)
 {
     const json_object *kernels = gt_get(report, "kernels");
-    double variance = 0;
-    for (size_t i = 0; i < gt_length(kernels); i++)
-        variance += variance_of(gt_item(kernels, i));
-    return variance / fmax((double)gt_sum(kernels, "total_ns"), 1);
+    double variance = 0, ns = 0;
+    for (size_t i = 0; i < gt_length(kernels); i++) {
+        json_object *kernel = gt_take_item(kernels, i);
+        variance += variance_of(kernel);
+        ns += (double)gt_get_number(kernel, "total_ns");
+        json_object_put(kernel);
+    }
+    return variance / fmax(ns, 1);
 }
 
 static const char *change_of(const struct pair *pair, bool significant)
 {
-    if (!pair->rows[0] != !pair->rows[1])
-        return pair->rows[0] ? "vanished" : "new";
+    if (pair->present[0] != pair->present[1])
+        return pair->present[0] ? "vanished" : "new";
     return !significant ? "same" : pair->ns[1] > pair->ns[0] ? "slower" : "faster";
 }
 
-static void put_pair(json_object *object, const struct comparison *comparison,
-                     const struct pair *pair)
+static void put_pair(json_object *object, const struct pairs *pairs, const struct pair *pair)
 {
-    double noise = fmax(ERRORS * sqrt(pair->variance),
-                        comparison->section->drift * fmin(pair->ns[0], pair->ns[1]));
+    double noise =
+        fmax(ERRORS * sqrt(pair->variance), pairs->section->drift * fmin(pair->ns[0], pair->ns[1]));
     double change = pair->ns[1] - pair->ns[0];
-    bool one_sided = !pair->rows[0] != !pair->rows[1];
-    bool significant = (one_sided || fabs(change) > noise) && fabs(change) > comparison->least_ns;
+    bool one_sided = pair->present[0] != pair->present[1];
+    bool significant = (one_sided || fabs(change) > noise) && fabs(change) > pairs->least_ns;
     gt_put_rounded(object, "before_ns", pair->ns[0]);
     gt_put_rounded(object, "after_ns", pair->ns[1]);
     gt_put_signed(object, "change_ns",
@@ -93,75 +107,95 @@ static void put_pair(json_object *object, const struct comparison *comparison,
 
 static int compare_changes(const void *left, const void *right)
 {
-    const json_object *a = *(json_object *const *)left, *b = *(json_object *const *)right;
-    int64_t a_ns = llabs(gt_get_signed(a, "change_ns")),
-            b_ns = llabs(gt_get_signed(b, "change_ns"));
+    const struct pair *a = left, *b = right;
+    double a_ns = fabs(a->ns[1] - a->ns[0]), b_ns = fabs(b->ns[1] - b->ns[0]);
     if (a_ns != b_ns)
         return a_ns > b_ns ? -1 : 1;
-    return strcmp(gt_get_text(a, "name"), gt_get_text(b, "name"));
+    return strcmp(a->name, b->name);
 }
 
-typedef GT_ARRAY(struct pair) pair_list;
-
-static void pair_rows(const struct comparison *comparison, int side, struct gt_table *names,
-                      pair_list *pairs)
+static struct pair *pair_of(struct pairs *pairs, const json_object *row)
 {
-    const struct section *section = comparison->section;
+    const char *domain = gt_get_text(row, "domain");
+    char *key = gt_format("%s\n%s", domain, gt_get_text(row, "name"));
+    const struct gt_line *line = gt_table_line(&pairs->names, 0, key, strlen(key));
+    free(key);
+    while (line->index >= pairs->list.count)
+        *GT_PUSH(&pairs->list) = (struct pair){.name = line->name + strlen(domain) + 1};
+    return &pairs->list.items[line->index];
+}
+
+static void pair_rows(const struct comparison *comparison, int side, struct pairs *pairs)
+{
+    const struct section *section = pairs->section;
     const json_object *list = gt_get(comparison->reports[side], section->list);
     bool is_own_time = !strcmp(section->key, "total_ns");
-    double variance_per_ns = is_own_time ? 0 : kernel_variance_per_ns(comparison->reports[side]);
+    double variance_per_ns =
+        is_own_time || !gt_length(list) ? 0 : kernel_variance_per_ns(comparison->reports[side]);
     for (size_t i = 0; i < gt_length(list); i++) {
-        const json_object *row = gt_item(list, i);
-        const char *name = gt_get_text(row, "name");
-        if (comparison->only && regexec(comparison->only, name, 0, NULL, 0))
-            continue;
-        char *key = gt_format("%s\n%s", gt_get_text(row, "domain"), name);
-        size_t index = gt_table_line(names, 0, key, strlen(key))->index;
-        free(key);
-        while (index >= pairs->count)
-            *GT_PUSH(pairs) = (struct pair){0};
-        struct pair *pair = &pairs->items[index];
-        double ns = (double)gt_get_number(row, section->key);
-        pair->rows[side] = row;
-        pair->ns[side] += ns;
-        pair->variance += is_own_time ? variance_of(row) : variance_per_ns * ns;
+        json_object *row = gt_take_item(list, i);
+        if (!comparison->only || !regexec(comparison->only, gt_get_text(row, "name"), 0, NULL, 0)) {
+            struct pair *pair = pair_of(pairs, row);
+            double ns = (double)gt_get_number(row, section->key);
+            pair->present[side] = true;
+            pair->counted = gt_get(row, "calls");
+            pair->calls[side] += gt_get_number(row, "calls");
+            pair->ns[side] += ns;
+            pair->variance += is_own_time ? variance_of(row) : variance_per_ns * ns;
+        }
+        json_object_put(row);
     }
 }
 
-static json_object *compare_section(struct comparison *comparison)
+static void fill_pair(json_object *row, json_object *source, size_t index)
 {
-    struct gt_table names = {0};
-    pair_list pairs = {0};
-    struct pair total = {0};
+    const struct pairs *pairs = json_object_get_userdata(source);
+    const struct pair *pair = &pairs->list.items[index];
+    /* The name has been made valid text once already. */
+    gt_put(row, "name", gt_allocated(json_object_new_string(pair->name)));
+    gt_put_known(row, "before_calls", pair->calls[0], pair->counted && pair->present[0]);
+    gt_put_known(row, "after_calls", pair->calls[1], pair->counted && pair->present[1]);
+    put_pair(row, pairs, pair);
+}
+
+static void release_pairs(json_object *source, void *data)
+{
+    (void)source;
+    struct pairs *pairs = data;
+    gt_table_free(&pairs->names);
+    free(pairs->list.items);
+    free(pairs);
+}
+
+static json_object *compare_section(const struct comparison *comparison,
+                                    const struct section *section)
+{
+    struct pairs *pairs = gt_zeroed(1, sizeof *pairs);
+    pairs->section = section;
     for (int side = 0; side < 2; side++)
-        pair_rows(comparison, side, &names, &pairs);
+        pair_rows(comparison, side, pairs);
+    struct pair total = {0};
     size_t common = 0;
-    for (size_t i = 0; i < pairs.count; i++) {
-        total.ns[0] += pairs.items[i].ns[0];
-        total.ns[1] += pairs.items[i].ns[1];
-        total.variance += pairs.items[i].variance;
-        common += pairs.items[i].rows[0] && pairs.items[i].rows[1];
+    for (size_t i = 0; i < pairs->list.count; i++) {
+        const struct pair *pair = &pairs->list.items[i];
+        total.ns[0] += pair->ns[0];
+        total.ns[1] += pair->ns[1];
+        total.variance += pair->variance;
+        common += pair->present[0] && pair->present[1];
     }
-    comparison->least_ns =
-        comparison->section->least_effect *
-        (comparison->section->on_host ? (double)gt_get_number(comparison->reports[0], "duration_ns")
-                                      : total.ns[0]);
-    json_object *section = gt_new_object();
-    put_pair(section, comparison, &total);
-    gt_put_number(section, "in_common", common);
-    json_object *rows = gt_put(section, "rows", gt_new_list());
-    for (size_t i = 0; i < pairs.count; i++) {
-        const struct pair *pair = &pairs.items[i];
-        json_object *row = gt_add(rows, gt_new_object());
-        gt_put(row, "name", json_object_get(gt_get(pair->rows[!pair->rows[0]], "name")));
-        gt_put(row, "before_calls", json_object_get(gt_get(pair->rows[0], "calls")));
-        gt_put(row, "after_calls", json_object_get(gt_get(pair->rows[1], "calls")));
-        put_pair(row, comparison, pair);
-    }
-    json_object_array_sort(rows, compare_changes);
-    gt_table_free(&names);
-    free(pairs.items);
-    return section;
+    pairs->least_ns =
+        section->least_effect * (section->on_host
+                                     ? (double)gt_get_number(comparison->reports[0], "duration_ns")
+                                     : total.ns[0]);
+    if (pairs->list.count)
+        qsort(pairs->list.items, pairs->list.count, sizeof(struct pair), compare_changes);
+    json_object *object = gt_new_object(), *source = gt_new_source(pairs, release_pairs);
+    put_pair(object, pairs, &total);
+    gt_put_number(object, "in_common", common);
+    gt_put(object, "rows",
+           gt_new_lazy_list((struct gt_lazy_list){source, fill_pair, 0, pairs->list.count}));
+    json_object_put(source);
+    return object;
 }
 
 static uint64_t failed_processes(const json_object *report)
@@ -226,10 +260,8 @@ json_object *gt_diff(const json_object *before, const json_object *after, const 
             gt_put(run, keys[i], json_object_get(gt_get(comparison.reports[side], keys[i])));
     }
     put_doubts(diff, comparison.reports);
-    for (size_t i = 0; i < GT_COUNT(SECTIONS); i++) {
-        comparison.section = &SECTIONS[i];
-        gt_put(diff, SECTIONS[i].name, compare_section(&comparison));
-    }
+    for (size_t i = 0; i < GT_COUNT(SECTIONS); i++)
+        gt_put(diff, SECTIONS[i].name, compare_section(&comparison, &SECTIONS[i]));
     return diff;
 }
 
@@ -248,16 +280,19 @@ static double relative(const json_object *pair, const char *key)
 
 static json_object *explain_failure(const json_object *section, const char *name, double share)
 {
-    const json_object *rows = gt_get(section, "rows"), *cause = NULL;
-    for (size_t i = 0; i < gt_length(rows) && !cause; i++)
-        if (gt_get_signed(gt_item(rows, i), "change_ns") > 0)
-            cause = gt_item(rows, i);
+    const json_object *rows = gt_get(section, "rows");
+    json_object *cause = NULL;
+    for (size_t i = 0; i < gt_length(rows) && gt_get_signed(cause, "change_ns") <= 0; i++) {
+        json_object_put(cause);
+        cause = gt_take_item(rows, i);
+    }
     char *culprit = gt_short_name(gt_get_text(cause, "name"), NAME_WIDTH);
     json_object *reason = gt_json_format(
         "%s: %+.1f%%, above the limit of %g%%; the greatest cause is %s, with %s more", name,
         100 * relative(section, "change_ns"), 100 * share, culprit,
         gt_time_text(gt_get_number(cause, "change_ns")).text);
     free(culprit);
+    json_object_put(cause);
     return reason;
 }
 
@@ -357,9 +392,14 @@ void gt_print_diff(const struct gt_page *page, const json_object *diff)
     for (size_t s = 0; s < GT_COUNT(SECTIONS); s++) {
         const json_object *pairs = gt_get(gt_get(diff, SECTIONS[s].name), "rows");
         json_object *rows = gt_new_list();
-        for (size_t i = 0; i < gt_length(pairs); i++)
-            if (gt_get_number(gt_item(pairs, i), "significant"))
-                gt_add(rows, text_row(gt_item(pairs, i), gt_get_text(gt_item(pairs, i), "name")));
+        for (size_t i = 0; i < gt_length(pairs); i++) {
+            json_object *pair = gt_take_item(pairs, i);
+            if (gt_get_number(pair, "significant"))
+                gt_add(rows, gt_length(rows) < page->most_rows
+                                 ? text_row(pair, gt_get_text(pair, "name"))
+                                 : NULL);
+            json_object_put(pair);
+        }
         changes += gt_length(rows);
         gt_print_table(page, SECTIONS[s].title, rows, columns);
         json_object_put(rows);

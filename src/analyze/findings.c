@@ -194,12 +194,18 @@ static void find_late_rank(json_object *report)
                               gt_time_text(gt_get_number(rank, "mean_lag_ns")).text));
 }
 
-static void put_tracer_cost(json_object *report)
+static uint64_t calls_in(const struct gt_table *table)
 {
-    uint64_t events =
-        gt_sum(gt_get(report, "api"), "calls") + gt_sum(gt_get(report, "ranges"), "calls");
-    uint64_t operations =
-        gt_sum(gt_get(report, "kernels"), "calls") + gt_sum(gt_get(report, "copies"), "calls");
+    uint64_t calls = 0;
+    for (size_t i = 0; i < table->lines.count; i++)
+        calls += table->lines.items[i]->calls;
+    return calls;
+}
+
+static void put_tracer_cost(json_object *report, const struct gt_stats *stats)
+{
+    uint64_t events = calls_in(&stats->calls) + calls_in(&stats->ranges);
+    uint64_t operations = calls_in(&stats->kernels) + calls_in(&stats->copies);
     gt_put_number(report, "tracer_estimate_ns",
                   events * EVENT_COST_NS + operations * OPERATION_COST_NS +
                       gt_sum(gt_get(report, "processes"), "waited_for_collector_ns"));
@@ -212,5 +218,5 @@ void gt_put_findings(json_object *report, const struct gt_analysis *analysis)
     find_small_grids(report, analysis);
     find_late_rank(report);
     gt_sort_by_total(gt_get(report, "findings"));
-    put_tracer_cost(report);
+    put_tracer_cost(report, analysis->stats);
 }

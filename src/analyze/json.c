@@ -17,6 +17,29 @@ json_object *gt_new_list(void)
     return gt_allocated(json_object_new_array());
 }
 
+static void release_lazy_list(json_object *list, void *data)
+{
+    (void)list;
+    json_object_put(((struct gt_lazy_list *)data)->source);
+    free(data);
+}
+
+json_object *gt_new_lazy_list(struct gt_lazy_list rows)
+{
+    json_object *list = gt_new_list();
+    json_object_get(rows.source);
+    json_object_set_userdata(list, memcpy(gt_zeroed(1, sizeof rows), &rows, sizeof rows),
+                             release_lazy_list);
+    return list;
+}
+
+json_object *gt_new_source(void *data, json_object_delete_fn *release)
+{
+    json_object *source = gt_new_object();
+    json_object_set_userdata(source, data, release);
+    return source;
+}
+
 json_object *gt_put(json_object *object, const char *key, json_object *value)
 {
     gt_allocated(json_object_object_add_ex(object, key, value, JSON_C_OBJECT_KEY_IS_CONSTANT)
@@ -74,12 +97,11 @@ void gt_put_text(json_object *object, const char *key, const char *text)
 
 json_object *gt_json_format(const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = gt_vformat(format, arguments);
     va_end(arguments);
-    json_object *value = gt_json_text(gt_allocated(length < 0 ? NULL : text), (size_t)length);
+    json_object *value = gt_json_text(text, strlen(text));
     free(text);
     return value;
 }
@@ -105,21 +127,49 @@ const char *gt_get_text(const json_object *object, const char *key)
     return value ? gt_allocated((void *)json_object_get_string(value)) : "";
 }
 
+static const struct gt_lazy_list *lazy_part(const json_object *list)
+{
+    return json_object_get_userdata((json_object *)list);
+}
+
 size_t gt_length(const json_object *list)
 {
-    return list ? json_object_array_length(list) : 0;
+    if (!list)
+        return 0;
+    return lazy_part(list) ? lazy_part(list)->count : json_object_array_length(list);
+}
+
+json_object *gt_take_item(const json_object *list, size_t index)
+{
+    if (index >= gt_length(list))
+        return NULL;
+    const struct gt_lazy_list *lazy = lazy_part(list);
+    json_object *item = json_object_array_get_idx(list, index);
+    if (item || !lazy)
+        return json_object_get(item);
+    item = gt_new_object();
+    lazy->fill(item, lazy->source, lazy->first + index);
+    return item;
 }
 
 json_object *gt_item(const json_object *list, size_t index)
 {
-    return list ? json_object_array_get_idx(list, index) : NULL;
+    if (index >= gt_length(list))
+        return NULL;
+    if (lazy_part(list) && !json_object_array_get_idx(list, index) &&
+        json_object_array_put_idx((json_object *)list, index, gt_take_item(list, index)))
+        gt_allocated(NULL);
+    return json_object_array_get_idx(list, index);
 }
 
 uint64_t gt_sum(const json_object *list, const char *key)
 {
     uint64_t sum = 0;
-    for (size_t i = 0; i < gt_length(list); i++)
-        sum += gt_get_number(gt_item(list, i), key);
+    for (size_t i = 0; i < gt_length(list); i++) {
+        json_object *row = gt_take_item(list, i);
+        sum += gt_get_number(row, key);
+        json_object_put(row);
+    }
     return sum;
 }
 
@@ -139,21 +189,54 @@ void gt_sort_by_total(json_object *list)
 
 /* json-c leaves text out, without a word, when its buffer cannot grow. malloc may also set errno
  * and succeed, but then the buffer is there for the second try. */
-static const char *serialized(json_object *document)
+static const char *serialized(json_object *value)
 {
-    const int flags =
-        JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
     for (int tries = 0; tries < 2; tries++) {
         errno = 0;
-        const char *text = json_object_to_json_string_ext(document, flags);
+        const char *text = json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
         if (errno != ENOMEM)
             return text;
     }
     return NULL;
 }
 
+static void start_line(FILE *out, bool after_comma, int depth)
+{
+    fputs(after_comma ? ",\n" : "\n", out);
+    while (depth--)
+        fputs("  ", out);
+}
+
+/* json-c would need all rows, and all the text, in memory at once. */
+static void print_value(FILE *out, json_object *value, int depth)
+{
+    size_t count = 0;
+    bool is_list = json_object_is_type(value, json_type_array);
+    if (is_list) {
+        for (fputc('[', out); count < gt_length(value); count++) {
+            json_object *item = gt_take_item(value, count);
+            start_line(out, count, depth + 1);
+            print_value(out, item, depth + 1);
+            json_object_put(item);
+        }
+    } else if (json_object_is_type(value, json_type_object)) {
+        fputc('{', out);
+        for (struct lh_entry *at = json_object_get_object(value)->head; at; at = at->next) {
+            start_line(out, count++, depth + 1);
+            fprintf(out, "\"%s\": ", (const char *)lh_entry_k(at));
+            print_value(out, lh_entry_v(at), depth + 1);
+        }
+    } else {
+        gt_write_json_text(out, gt_allocated((void *)serialized(value)));
+        return;
+    }
+    if (count)
+        start_line(out, false, depth);
+    fputc(is_list ? ']' : '}', out);
+}
+
 void gt_print_json(FILE *out, json_object *document)
 {
-    gt_write_json_text(out, gt_allocated((void *)serialized(document)));
+    print_value(out, document, 0);
     fputc('\n', out);
 }

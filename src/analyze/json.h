@@ -11,6 +11,17 @@
 json_object *gt_new_object(void);
 json_object *gt_new_list(void);
 
+/* A list whose rows are made when they are read, as a row of json-c takes over a kilobyte. Only the
+ * functions here can read it, and none can change it. */
+struct gt_lazy_list {
+    json_object *source; /* which lasts as long as any of its lists */
+    void (*fill)(json_object *row, json_object *source, size_t index);
+    size_t first, count; /* the indexes */
+};
+json_object *gt_new_lazy_list(struct gt_lazy_list rows);
+/* Holds the data, for json_object_get_userdata. The caller releases it. */
+json_object *gt_new_source(void *data, json_object_delete_fn *release);
+
 /* These take the value, which may be NULL for null, and return it. */
 json_object *gt_put(json_object *object, const char *key, json_object *value);
 json_object *gt_add(json_object *list, json_object *value);
@@ -34,6 +45,8 @@ const char *gt_get_text(const json_object *object, const char *key);
 size_t gt_length(const json_object *list);
 /* NULL past the end. */
 json_object *gt_item(const json_object *list, size_t index);
+/* The same for a walk over many rows, which a lazy list does not keep. The caller releases it. */
+json_object *gt_take_item(const json_object *list, size_t index);
 /* The sum of one key over a list of objects. */
 uint64_t gt_sum(const json_object *list, const char *key);
 /* Puts the greatest total_ns first. */

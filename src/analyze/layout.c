@@ -102,12 +102,10 @@ void gt_print_table(const struct gt_page *page, const char *title, const json_ob
 
 void gt_print_paragraph(FILE *out, const char *lead, const char *format, ...)
 {
-    char *raw;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&raw, format, arguments);
+    char *raw = gt_vformat(format, arguments), *text = gt_printable(raw, strlen(raw));
     va_end(arguments);
-    char *text = gt_printable(gt_allocated(length < 0 ? NULL : raw), (size_t)length);
     size_t indent = strlen(lead), column = indent;
     bool is_log = out == stderr && !isatty(STDERR_FILENO);
     fputs(lead, out);

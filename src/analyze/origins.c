@@ -29,8 +29,9 @@ static struct gt_node *node_of(struct gt_origins *origins, const struct gt_work 
                              .node = words[1],
                              .symbol = words[2],
                              .copy_type = words[3],
-                             .capture_scope = work->capture_scope,
                              .min_ns = UINT64_MAX};
+    if (work->capture_scope)
+        node->captured_in = gt_scope_line(origins, work->capture_scope);
     return node;
 }
 

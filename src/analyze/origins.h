@@ -7,8 +7,8 @@
 /* The same node of the same graph in several processes is one. */
 struct gt_node {
     uint32_t graph, node;
-    uint32_t symbol, copy_type; /* symbol is 0 for a copy */
-    uint32_t capture_scope;
+    uint32_t symbol, copy_type;        /* symbol is 0 for a copy */
+    const struct gt_line *captured_in; /* the innermost range, or NULL */
     uint64_t calls, total_ns, min_ns, max_ns;
 };
 

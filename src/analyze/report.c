@@ -30,58 +30,90 @@ static void put_totals(json_object *row, const struct gt_line *line)
         gt_put_number(row, "bad_times", line->calls - line->times.count);
 }
 
-typedef void details(json_object *row, const struct gt_analysis *analysis,
-                     const struct gt_line *line);
+/* What the rows of the long lists are made from. */
+struct source {
+    struct gt_analysis *analysis;
+    const struct gt_line **shapes; /* kernel by kernel */
+    size_t *first_shapes;          /* by the index of a kernel's line, and one more */
+};
 
-static json_object *put_table(json_object *report, const char *key,
-                              const struct gt_analysis *analysis, const struct gt_table *table,
-                              details *put_details)
+static struct source *source_of(json_object *source)
 {
-    json_object *list = gt_put(report, key, gt_new_list());
-    for (size_t i = 0; i < table->lines.count; i++) {
-        const struct gt_line *line = table->lines.items[i];
-        json_object *row = gt_add(list, gt_new_object());
-        gt_put(row, "name", gt_json_text(line->name, line->name_size));
-        put_totals(row, line);
-        put_details(row, analysis, line);
+    return json_object_get_userdata(source);
+}
+
+static struct gt_stats *stats_of(json_object *source)
+{
+    return source_of(source)->analysis->stats;
+}
+
+static void release_source(json_object *object, void *data)
+{
+    (void)object;
+    struct source *source = data;
+    gt_analysis_free(source->analysis);
+    free(source->shapes);
+    free(source->first_shapes);
+    free(source);
+}
+
+static const struct gt_line *kernel_of(struct gt_stats *stats, const struct gt_line *shape)
+{
+    return gt_kernel_line(stats, gt_shape_of(shape)->symbol);
+}
+
+/* Takes the analysis. A counting sort keeps each kernel's costliest shape first. */
+static json_object *new_source(struct gt_analysis *analysis)
+{
+    struct gt_stats *stats = analysis->stats;
+    size_t kernels = stats->kernels.lines.count, shapes = stats->shapes.lines.count;
+    struct source *source = gt_zeroed(1, sizeof *source);
+    *source = (struct source){analysis, gt_zeroed(shapes, sizeof(struct gt_line *)),
+                              gt_zeroed(kernels + 1, sizeof(size_t))};
+    for (size_t i = 0; i < shapes; i++)
+        source->first_shapes[kernel_of(stats, stats->shapes.lines.items[i])->index]++;
+    for (size_t i = 0; i < kernels; i++)
+        source->first_shapes[i + 1] += source->first_shapes[i];
+    for (size_t i = shapes; i--;) {
+        const struct gt_line *shape = stats->shapes.lines.items[i];
+        source->shapes[--source->first_shapes[kernel_of(stats, shape)->index]] = shape;
     }
-    return list;
+    return gt_new_source(source, release_source);
 }
 
-static void kernel_details(json_object *row, const struct gt_analysis *analysis,
-                           const struct gt_line *line)
+static const struct gt_line *put_line(json_object *row, const struct gt_table *table, size_t index)
 {
-    gt_put_text(row, "symbol", gt_text(analysis->trace, GT_SYMBOL, line->example));
-    gt_put(row, "shapes", gt_new_list());
+    const struct gt_line *line = table->lines.items[index];
+    gt_put(row, "name", gt_json_text(line->name, line->name_size));
+    put_totals(row, line);
+    return line;
 }
 
-static void copy_details(json_object *row, const struct gt_analysis *analysis,
-                         const struct gt_line *line)
+static void fill_copy(json_object *row, json_object *source, size_t index)
 {
-    (void)analysis;
-    gt_put_number(row, "bytes", line->bytes);
+    gt_put_number(row, "bytes", put_line(row, &stats_of(source)->copies, index)->bytes);
 }
 
-static void call_details(json_object *row, const struct gt_analysis *analysis,
-                         const struct gt_line *line)
+static void fill_call(json_object *row, json_object *source, size_t index)
 {
-    (void)analysis;
-    gt_put_number(row, "errors", line->failures);
+    gt_put_number(row, "errors", put_line(row, &stats_of(source)->calls, index)->failures);
 }
 
-static void range_details(json_object *row, const struct gt_analysis *analysis,
-                          const struct gt_line *line)
+static void fill_range(json_object *row, json_object *source, size_t index)
 {
+    const struct gt_stats *stats = stats_of(source);
+    const struct gt_line *line = put_line(row, &stats->ranges, index);
     gt_put_text(row, "domain",
-                line->tag ? gt_text(analysis->trace, GT_STRING, (uint32_t)line->tag) : NULL);
+                line->tag ? gt_text(stats->trace, GT_STRING, (uint32_t)line->tag) : NULL);
     gt_put_number(row, "device_ns", line->device_ns);
     gt_put_number(row, "operations", line->operations);
 }
 
-static void collective_details(json_object *row, const struct gt_analysis *analysis,
-                               const struct gt_line *line)
+static void fill_collective(json_object *row, json_object *source, size_t index)
 {
-    copy_details(row, analysis, line);
+    const struct gt_line *line =
+        put_line(row, &source_of(source)->analysis->collectives.table, index);
+    gt_put_number(row, "bytes", line->bytes);
     gt_put_number(row, "ranks", line->tag);
     gt_put_number(row, "device_ns", line->device_ns);
 }
@@ -103,44 +135,60 @@ static void put_shape(json_object *row, const struct gt_trace *trace, const stru
         gt_put_text(row, "symbol", gt_text(trace, GT_SYMBOL, shape->symbol));
 }
 
-static void put_kernels(json_object *report, const struct gt_analysis *analysis)
+static void fill_shape(json_object *row, json_object *source, size_t index)
 {
-    struct gt_stats *stats = analysis->stats;
-    json_object *kernels = put_table(report, "kernels", analysis, &stats->kernels, kernel_details);
-    json_object **shapes_of = gt_zeroed(stats->kernels.lines.count, sizeof(json_object *));
-    for (size_t i = 0; i < stats->kernels.lines.count; i++)
-        shapes_of[stats->kernels.lines.items[i]->index] = gt_get(gt_item(kernels, i), "shapes");
-    for (size_t i = 0; i < stats->shapes.lines.count; i++) {
-        const struct gt_line *line = stats->shapes.lines.items[i];
-        const struct gt_line *kernel = gt_kernel_line(stats, gt_shape_of(line)->symbol);
-        json_object *row = gt_add(shapes_of[kernel->index], gt_new_object());
-        put_shape(row, analysis->trace, gt_shape_of(line),
-                  gt_text(analysis->trace, GT_SYMBOL, kernel->example));
-        put_totals(row, line);
-    }
-    free(shapes_of);
+    struct gt_stats *stats = stats_of(source);
+    const struct gt_line *line = source_of(source)->shapes[index];
+    put_shape(row, stats->trace, gt_shape_of(line),
+              gt_text(stats->trace, GT_SYMBOL, kernel_of(stats, line)->example));
+    put_totals(row, line);
 }
 
-static void put_graph_nodes(json_object *report, const struct gt_analysis *analysis)
+static void fill_kernel(json_object *row, json_object *source, size_t index)
 {
-    json_object *list = gt_put(report, "graph_nodes", gt_new_list());
-    for (size_t i = 0; i < analysis->origins.nodes.count; i++) {
-        const struct gt_node *node = &analysis->origins.nodes.items[i];
-        json_object *row = gt_add(list, gt_new_object());
-        gt_put_text(row, "name",
-                    node->copy_type == GT_COPY_TYPE_COUNT
-                        ? gt_kernel_name(analysis->trace, node->symbol)
-                        : gt_copy_name(node->copy_type));
-        gt_put_number(row, "graph", node->graph);
-        gt_put_number(row, "node", node->node);
-        gt_put_number(row, "calls", node->calls);
-        gt_put_number(row, "total_ns", node->total_ns);
-        gt_put_number(row, "min_ns", node->min_ns);
-        gt_put_number(row, "max_ns", node->max_ns);
-        gt_put_text(row, "captured_in",
-                    node->capture_scope ? gt_text(analysis->trace, GT_SCOPE, node->capture_scope)
-                                        : NULL);
-    }
+    const struct gt_stats *stats = stats_of(source);
+    const struct gt_line *line = put_line(row, &stats->kernels, index);
+    const size_t *first = &source_of(source)->first_shapes[line->index];
+    gt_put_text(row, "symbol", gt_text(stats->trace, GT_SYMBOL, line->example));
+    gt_put(
+        row, "shapes",
+        gt_new_lazy_list((struct gt_lazy_list){source, fill_shape, first[0], first[1] - first[0]}));
+}
+
+static void fill_graph_node(json_object *row, json_object *source, size_t index)
+{
+    struct gt_analysis *analysis = source_of(source)->analysis;
+    const struct gt_node *node = &analysis->origins.nodes.items[index];
+    gt_put_text(row, "name",
+                node->copy_type == GT_COPY_TYPE_COUNT
+                    ? gt_kernel_name(analysis->trace, node->symbol)
+                    : gt_copy_name(node->copy_type));
+    gt_put_number(row, "graph", node->graph);
+    gt_put_number(row, "node", node->node);
+    gt_put_number(row, "calls", node->calls);
+    gt_put_number(row, "total_ns", node->total_ns);
+    gt_put_number(row, "min_ns", node->min_ns);
+    gt_put_number(row, "max_ns", node->max_ns);
+    gt_put_text(row, "captured_in", node->captured_in ? node->captured_in->name : NULL);
+}
+
+static void put_tables(json_object *report, json_object *source)
+{
+    const struct gt_analysis *analysis = source_of(source)->analysis;
+    const struct gt_stats *stats = analysis->stats;
+    const struct {
+        const char *key;
+        struct gt_lazy_list rows;
+    } tables[] = {
+        {"kernels", {source, fill_kernel, 0, stats->kernels.lines.count}},
+        {"copies", {source, fill_copy, 0, stats->copies.lines.count}},
+        {"api", {source, fill_call, 0, stats->calls.lines.count}},
+        {"ranges", {source, fill_range, 0, stats->ranges.lines.count}},
+        {"graph_nodes", {source, fill_graph_node, 0, analysis->origins.nodes.count}},
+        {"collectives", {source, fill_collective, 0, analysis->collectives.table.lines.count}},
+    };
+    for (size_t i = 0; i < GT_COUNT(tables); i++)
+        gt_put(report, tables[i].key, gt_new_lazy_list(tables[i].rows));
 }
 
 static void add_step_part(json_object *parts, const char *name, const double ns[3])
@@ -245,7 +293,7 @@ static void put_caveats(json_object *report, const struct gt_analysis *analysis)
 json_object *gt_report(struct gt_trace *trace, struct gt_analysis_options options)
 {
     struct gt_analysis *analysis = gt_analyze(trace, options);
-    const struct gt_stats *stats = analysis->stats;
+    json_object *source = new_source(analysis);
     json_object *report = gt_new_object(), *processes = gt_activity_json(trace);
     gt_trace_verify(trace);
     gt_put_health(report, trace);
@@ -262,15 +310,10 @@ json_object *gt_report(struct gt_trace *trace, struct gt_analysis_options option
     gt_put(report, "processes", processes);
     gt_put_devices(report, analysis);
     put_steps(report, &analysis->steps);
-    put_kernels(report, analysis);
-    put_table(report, "copies", analysis, &stats->copies, copy_details);
-    put_table(report, "api", analysis, &stats->calls, call_details);
-    put_table(report, "ranges", analysis, &stats->ranges, range_details);
-    put_graph_nodes(report, analysis);
-    put_table(report, "collectives", analysis, &analysis->collectives.table, collective_details);
+    put_tables(report, source);
     put_late_ranks(report, analysis);
     put_caveats(report, analysis);
     gt_put_findings(report, analysis);
-    gt_analysis_free(analysis);
+    json_object_put(source);
     return report;
 }

@@ -5,7 +5,7 @@
 #include "analyze/analysis.h"
 #include "analyze/layout.h"
 
-/* Reads the whole trace. The caller releases the result. */
+/* Reads the whole trace. The caller releases the result, and keeps the trace open until then. */
 json_object *gt_report(struct gt_trace *trace, struct gt_analysis_options options);
 void gt_print_report(const struct gt_page *page, const json_object *report);
 

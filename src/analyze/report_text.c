@@ -22,7 +22,7 @@ static json_object *add_copy(json_object *list, const json_object *row)
     return copy;
 }
 
-/* Prints a table whose rows get further cells from a function. */
+/* Prints a table whose rows get further cells from a function. It has no shares of a sum. */
 static void print_with(const struct gt_page *page, const char *title, const json_object *rows,
                        const struct gt_column *columns, void (*put_cells)(json_object *row))
 {
@@ -31,7 +31,7 @@ static void print_with(const struct gt_page *page, const char *title, const json
         if (i < page->most_rows)
             put_cells(add_copy(copies, gt_item(rows, i)));
         else
-            gt_add(copies, json_object_get(gt_item(rows, i)));
+            gt_add(copies, NULL);
     gt_print_table(page, title, copies, columns);
     json_object_put(copies);
 }
@@ -200,10 +200,10 @@ static void print_kernels(const struct gt_page *page, const json_object *kernels
     gt_print_table(page, "Kernels", kernels, columns);
     json_object *rows = gt_new_list();
     for (size_t k = 0; k < gt_length(kernels); k++) {
-        const json_object *kernel = gt_item(kernels, k), *shapes = gt_get(kernel, "shapes");
+        json_object *kernel = gt_take_item(kernels, k), *shapes = gt_get(kernel, "shapes");
         for (size_t i = 0; i < gt_length(shapes); i++) {
-            if (k >= page->most_rows || i >= page->most_rows) {
-                gt_add(rows, json_object_get(gt_item(shapes, i)));
+            if (gt_length(rows) >= page->most_rows) {
+                gt_add(rows, NULL);
                 continue;
             }
             json_object *row = add_copy(rows, gt_item(shapes, i));
@@ -211,6 +211,7 @@ static void print_kernels(const struct gt_page *page, const json_object *kernels
             gt_put(row, "grid", dimensions(gt_get(row, "grid")));
             gt_put(row, "block", dimensions(gt_get(row, "block")));
         }
+        json_object_put(kernel);
     }
     gt_print_table(page, "Kernels by launch shape, with grids in work-items", rows, shape_columns);
     json_object_put(rows);

@@ -18,9 +18,7 @@ struct unit {
 
 static void say(const char *format, va_list arguments)
 {
-    char *text;
-    int length = vasprintf(&text, format, arguments);
-    char *printable = gt_printable(gt_allocated(length < 0 ? NULL : text), (size_t)length);
+    char *text = gt_vformat(format, arguments), *printable = gt_printable(text, strlen(text));
     fprintf(stderr, "gputap: %s\n", printable);
     free(printable);
     free(text);

@@ -26,17 +26,27 @@ static bool parse_percentage(const char *text, double *share)
     return end != text && !strcmp(end, "%") && isfinite(*share) && *share >= 0;
 }
 
-static json_object *report_on(const char *path)
+/* Returns NULL if a run cannot be read. */
+static json_object *compare(char **paths, const regex_t *only)
 {
     struct gt_error error;
-    struct gt_trace *trace = gt_trace_open(&path, 1, &error);
-    if (!trace) {
+    struct gt_trace *before = gt_trace_open((const char *const *)paths, 1, &error);
+    struct gt_trace *after =
+        before ? gt_trace_open((const char *const *)paths + 1, 1, &error) : NULL;
+    json_object *diff = NULL;
+    if (after) {
+        json_object *reports[] = {gt_report(before, (struct gt_analysis_options){0}),
+                                  gt_report(after, (struct gt_analysis_options){0})};
+        diff = gt_diff(reports[0], reports[1], only);
+        json_object_put(reports[0]);
+        json_object_put(reports[1]);
+        gt_trace_close(after);
+    } else {
         gt_failure("%s", error.text);
-        return NULL;
     }
-    json_object *report = gt_report(trace, (struct gt_analysis_options){0});
-    gt_trace_close(trace);
-    return report;
+    if (before)
+        gt_trace_close(before);
+    return diff;
 }
 
 static int answer(json_object *diff, const char *const *values, const struct gt_page *page,
@@ -76,10 +86,8 @@ static int run(const char *const *values, char **operands, size_t operand_count)
         return gt_usage_error("--only takes an extended regular expression: %s", error.text);
     }
 
-    json_object *before = report_on(operands[0]), *after = before ? report_on(operands[1]) : NULL;
-    json_object *diff = after ? gt_diff(before, after, values[ONLY] ? &only : NULL) : NULL;
-    json_object_put(before);
-    json_object_put(after);
+    gt_out_of_memory_status = EXIT_TROUBLE;
+    json_object *diff = compare(operands, values[ONLY] ? &only : NULL);
     if (values[ONLY])
         regfree(&only);
     int status = diff ? answer(diff, values, &page, share) : EXIT_TROUBLE;

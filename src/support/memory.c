@@ -1,13 +1,14 @@
 #include "support/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
+
+int gt_out_of_memory_status = EXIT_FAILURE;
 
 void *gt_allocated(void *pointer)
 {
     if (!pointer) {
         fputs("gputap: out of memory\n", stderr);
-        exit(EXIT_FAILURE);
+        exit(gt_out_of_memory_status);
     }
     return pointer;
 }
@@ -17,14 +18,19 @@ void *gt_zeroed(size_t count, size_t size)
     return gt_allocated(calloc(GT_MAX(count, 1), size));
 }
 
-char *gt_format(const char *format, ...)
+char *gt_vformat(const char *format, va_list arguments)
 {
     char *text;
+    return gt_allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *gt_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = gt_vformat(format, arguments);
     va_end(arguments);
-    return gt_allocated(length < 0 ? NULL : text);
+    return text;
 }
 
 void *gt_grow(void *items, size_t *capacity, size_t needed, size_t item_size)

@@ -4,13 +4,19 @@
 
 #include "base/map.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* The status with which it ends, for a command to which 1 means something else. */
+extern int gt_out_of_memory_status;
 
 /* Returns the result of an allocating call, unless it is NULL. */
 void *gt_allocated(void *pointer) __attribute__((returns_nonnull));
 void *gt_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 char *gt_format(const char *format, ...) GT_PRINTF(1) __attribute__((returns_nonnull));
+char *gt_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 
 static inline struct gt_map_entry *gt_map_entry(struct gt_map *map, uint64_t key)
 {
