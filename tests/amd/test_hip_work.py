@@ -56,11 +56,8 @@ assert not hip.hipDeviceSynchronize()
 """
     trace = checked(record(Path(sys.executable), "-c", script, rocm=rocm))
     assert len(trace.kernels("raw_kernel")) == 5
-    if rocm in (OLD, "6.0.2"):
-        assert "dlsym" in trace.note[0]["text"]
-    else:
-        assert call_names(trace, trace.kernels("raw_kernel")) == {"hipModuleLaunchKernel"}
-        assert (len(trace.call), trace.call[0]["name"], trace.note) == (9, "hipInit", [])
+    assert call_names(trace, trace.kernels("raw_kernel")) == {"hipModuleLaunchKernel"}
+    assert (len(trace.call), trace.call[0]["name"], trace.note) == (9, "hipInit", [])
 
 
 def test_hip_is_loaded_after_something_else_has_started_rocr():

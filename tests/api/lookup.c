@@ -6,7 +6,8 @@
 
 int main(int argc, char **argv)
 {
-    const char *names[] = {"hipMalloc", "__hipRegisterFatBinary", "cudaMalloc", "ncclAllReduce"};
+    const char *names[] = {"hipMalloc", "__hipRegisterFatBinary", "cudaMalloc", "ncclAllReduce",
+                           "rocprofiler_register_library_api_table"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         CHECK(!dlsym(RTLD_DEFAULT, names[i]) && !dlsym(dlopen(NULL, RTLD_NOW), names[i]));
     for (int i = 1; i < argc; i++) {

@@ -15,6 +15,7 @@ if(GT_NVTX_INCLUDE)
     add_library(nvtx_headers INTERFACE)
     target_include_directories(nvtx_headers SYSTEM INTERFACE "${GT_NVTX_INCLUDE}")
     add_player(play_nvtx play.c NVTX nvtx_headers)
+    gt_test_program(nvtx_rival SHARED SOURCES nvtx_rival.c)
     gt_test_program(nvtx_forms SOURCES nvtx_forms.c LINK nvtx_headers)
 endif()
 

@@ -18,6 +18,11 @@ bool RegisterApiCallback(uint32_t operation, gt_roctx_old_callback callback, voi
     return !context;
 }
 
+bool RemoveApiCallback(uint32_t operation)
+{
+    return RegisterApiCallback(operation, NULL, NULL);
+}
+
 static void report(enum gt_roctx_operation operation, const char *message, uint64_t id)
 {
     struct gt_roctx_arguments arguments = {message, id};

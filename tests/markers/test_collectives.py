@@ -1,8 +1,10 @@
+import sys
+
 import pytest
 from marker_scripts import Trace
 
 import stand_in
-from harness import PROGRAMS, record
+from harness import BUILD, PROGRAMS, record
 
 FLAGS = ["--trace", "kernels,collectives"]
 FACTS = ["name", "elements", "bytes", "element_type", "reduction", "peer", "sequence", "result"]
@@ -62,6 +64,36 @@ def test_collectives_are_tied_to_their_kernels(rocm):
     calls = {row["id"]: row["name"] for row in trace.of("call")}
     assert [calls[k["call"]] for k in trace.kernels[1:3]] == ["ncclReduce", "ncclGroupEnd"]
     assert {row["stream"] for row in rows} == {kernel["stream"] for kernel in trace.kernels}
+
+
+BY_CTYPES = """
+import sys
+from ctypes import *
+class UniqueId(Structure):
+    _fields_ = [("internal", c_byte * 128)]
+for path in sys.argv[1:]:
+    nccl, comm = CDLL(path), c_void_p()
+    assert nccl.ncclCommInitRank(byref(comm), 4, UniqueId((1,) * 128), 2) == 0
+    assert nccl.ncclAllReduce(None, None, c_size_t(1000), 7, 0, comm, None) == 0
+    assert nccl.ncclCommDestroy(comm) == 0
+"""
+NCCL, RCCL = (BUILD / f"tests/markers/lib{name}.so" for name in ("nccl", "rccl"))
+
+
+@pytest.mark.parametrize("library", [NCCL, RCCL], ids=["nccl", "rccl"])
+@pytest.mark.parametrize("is_loaded_at_start", [False, True])
+def test_a_library_that_ctypes_opens(library, is_loaded_at_start):
+    env = {"LD_PRELOAD": library} if is_loaded_at_start else {}
+    trace = Trace(record(sys.executable, "-S", "-c", BY_CTYPES, library, flags=FLAGS, env=env))
+    (row,) = trace.of("collective")
+    assert (row["name"], row["bytes"], row["rank"], row["ranks"]) == ("ncclAllReduce", 4000, 2, 4)
+    assert row["communicator"] and len(trace.of("call")) == 3
+
+
+def test_a_second_copy_works_as_before_and_gets_a_warning():
+    trace = Trace(record(sys.executable, "-S", "-c", BY_CTYPES, NCCL, RCCL, flags=FLAGS))
+    assert len(trace.of("collective")) == 1
+    assert "librccl.so are not recorded" in trace.run.stderr
 
 
 def test_collectives_are_not_in_the_default_trace():

@@ -27,7 +27,7 @@ from marker_scripts import (
     within,
 )
 
-from harness import PROGRAMS, record, report, run
+from harness import PROGRAMS, events, record, report, run
 
 each_api = pytest.mark.parametrize("api", APIS)
 LIBRARIES = ["libroctx64.so.4", "librocprofiler-sdk-roctx.so.1"]
@@ -194,6 +194,48 @@ def test_beside_roctracers_callback():
     trace = Trace(record(PROGRAMS / "roctx_rival"))
     assert trace.texts == ["before", "during", "after"]
     assert trace.run.stdout == "rival saw during\n"
+
+
+RIVAL_BY_DLSYM = """
+import sys
+from ctypes import *
+roctx = CDLL(sys.argv[1])
+@CFUNCTYPE(c_int, c_uint32, c_uint32, POINTER(c_char_p))
+def rival(domain, operation, arguments):
+    print(arguments[0].decode())
+    return 0
+is_old = hasattr(roctx, "RegisterApiCallback")
+roctx.roctxMarkA(b"before")
+roctx.RegisterApiCallback(0, rival, None) if is_old else roctx.roctxRegisterTracerCallback(rival)
+roctx.roctxMarkA(b"during")
+roctx.RemoveApiCallback(0) if is_old else roctx.roctxRegisterTracerCallback(None)
+roctx.roctxMarkA(b"after")
+"""
+
+
+@pytest.mark.parametrize(
+    "library",
+    [ROCM / "lib" / LIBRARIES[0], PROGRAMS / "libplay_old_library.so"],
+    ids=["new", "old"],
+)
+def test_the_one_callback_is_shared_with_roctracer(library):
+    command = [sys.executable, "-S", "-c", RIVAL_BY_DLSYM, library]
+    traced = record(*command)
+    assert traced.stdout == run(*command).stdout == "during\n"
+    assert [row["text"] for row in events(traced.trace, "range")] == ["before", "during", "after"]
+
+
+def test_nvtx_markers_that_go_to_another_tool_are_a_loss():
+    tool = PROGRAMS / "libnvtx_rival.so"
+    missed = record(
+        "env", f"NVTX_INJECTION64_PATH={tool}", PROGRAMS / "play_nvtx", script(mark("m"))
+    )
+    assert not report(missed.trace)["complete"] and "NVTX_INJECTION64_PATH" in missed.stderr
+
+
+def test_a_program_that_turns_nvtx_off_gets_a_warning():
+    result = record("env", "-u", "NVTX_INJECTION64_PATH", PROGRAMS / "play_sdk", script(mark("m")))
+    assert "NVTX markers may be missing" in result.stderr
 
 
 def test_beside_a_tool_of_rocprofiler_register():

@@ -4,8 +4,8 @@
  *     program -> wrapper -> hook -> gt_next(id)
  *
  * HIP, the shared CUDA runtimes, NCCL and RCCL are interposed with no set-up. Their symbols have
- * hidden versions, which linked callers bind to and dlsym does not see. A call that comes both ways
- * is recorded once, and passes its hook once.
+ * hidden versions, which linked callers bind to and dlsym does not see; lookups.h serves dlsym. A
+ * call that comes both ways is recorded once, and passes its hook once.
  *
  * A record's result is the function's status (for OpenCL also *errcode_ret), or 0 if it has none.
  */

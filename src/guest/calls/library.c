@@ -1,6 +1,7 @@
 #include "guest/calls/library.h"
 
 #include "base/base.h"
+#include "guest/calls/lookups.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -79,7 +80,7 @@ static void *look_in(void *scope, const char *name, const char *version)
     if (!dladdr(symbol, &theirs) || !dladdr((void *)known, &ours))
         return symbol;
     if (theirs.dli_fbase == ours.dli_fbase)
-        return NULL;
+        return gt_behind_stub(symbol);
     keep(open_loaded(theirs.dli_fname));
     return symbol;
 }

@@ -17,7 +17,6 @@ static const char *const cuda_versions[CUDA_MAJORS] = {"libcudart.so.12", "libcu
 
 void gt_enter_wrapper(void);
 void gt_table_stubs(void);
-extern struct gt_route gt_symbol_routes[], gt_symbol_routes_end[];
 struct gt_route gt_table_routes[GT_FN_COUNT];
 
 _Thread_local const struct gt_route *gt_current_route;
@@ -173,7 +172,9 @@ static uint16_t bind_symbol(struct gt_route *route)
     static _Atomic(const void *) hip_starter, cuda_starter, nccl_starter;
     enum gt_api api = api_of(route->id);
     const char *version = route->symbol + strlen(route->symbol) + 1;
-    gt_code real = (gt_code)gt_loaded_symbol(route->symbol, api == GT_API_NCCL ? NULL : version);
+    gt_code real = route->real; /* set if dlsym gives the stub */
+    if (!real)
+        real = (gt_code)gt_loaded_symbol(route->symbol, api == GT_API_NCCL ? NULL : version);
     route->real = real ? real : (gt_code)missing_function;
     if (!real)
         gt_warn("%s was called, but no library that is loaded defines it", route->symbol);

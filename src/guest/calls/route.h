@@ -22,6 +22,8 @@ struct gt_route {
     _Atomic uint16_t inner_id; /* as what an interposed call may arrive a second time */
 };
 
+extern struct gt_route gt_symbol_routes[], gt_symbol_routes_end[];
+
 /* The route of the innermost wrapper that the thread is in. */
 extern _Thread_local const struct gt_route *gt_current_route
     __attribute__((tls_model("initial-exec")));

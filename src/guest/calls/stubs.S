@@ -5,6 +5,8 @@
 
     .hidden gt_guest, gt_table_routes, gt_wrap
     .hidden gt_enter_wrapper, gt_table_stubs, gt_symbol_routes, gt_symbol_routes_end
+    .hidden gt_symbol_stubs
+    .globl gt_symbol_stubs
     .globl gt_enter_wrapper, gt_table_stubs, gt_symbol_routes, gt_symbol_routes_end
     .type gt_enter_wrapper, %function
     .type gt_table_stubs, %function
@@ -156,6 +158,7 @@ gt_stub_\symbol\().\version:
 gt_symbol_routes:
     .text
     .balign GT_STUB_BYTES
+gt_symbol_stubs: /* in the order of their routes */
     .cfi_startproc
     .set .Lrows, 0
 #define GT_ROW(id, name, api, position, first, last, version, signature) \

@@ -1,6 +1,8 @@
 /* Watches libraries start, to reach those that a program calls through dlsym. */
 #include "guest/amd/load.h"
+#include "guest/calls/exports.h"
 #include "guest/calls/library.h"
+#include "guest/calls/lookups.h"
 #include "guest/markers/ranges.h"
 #include "guest/markers/roctx.h"
 #include "guest/markers/roctx_abi.h"
@@ -11,32 +13,58 @@
 
 #define ROCTX64_NAME "libroctx64"
 
+/* An old library has room for one callback of each operation, so we pass on to another tool's. */
+static struct {
+    _Atomic gt_roctx_old_callback callback;
+    void *_Atomic context;
+} old_tool[GT_ROCTX_OPERATIONS];
+
+static bool share_old_callback(uint32_t operation, gt_roctx_old_callback callback, void *context)
+{
+    if (operation >= GT_ROCTX_OPERATIONS)
+        return false;
+    if (callback)
+        old_tool[operation].context = context;
+    old_tool[operation].callback = callback;
+    return true;
+}
+
+static bool remove_old_callback(uint32_t operation)
+{
+    return share_old_callback(operation, NULL, NULL);
+}
+
 static void on_old_report(uint32_t tracer_domain, uint32_t operation, void *data, void *context)
 {
     (void)context;
     gt_roctx64_report(tracer_domain, operation, data);
+    gt_roctx_old_callback other =
+        operation < GT_ROCTX_OPERATIONS ? old_tool[operation].callback : NULL;
+    if (other)
+        other(tracer_domain, operation, data, old_tool[operation].context);
 }
 
 static bool take_callback(void *library)
 {
-    void (*register_callback)(gt_roctx_callback) = dlsym(library, "roctxRegisterTracerCallback");
-    if (register_callback)
+    static const char name[] = "roctxRegisterTracerCallback";
+    void (*register_callback)(gt_roctx_callback) = gt_exported_function(library, name);
+    if (register_callback) {
         register_callback(gt_roctx64_report);
-    else
-        dlerror();
+        gt_divert_export(library, name, gt_roctx64_share_callback);
+    }
     return register_callback;
 }
 
 static bool take_old_callbacks(void *library)
 {
-    bool (*register_callback)(uint32_t, gt_roctx_old_callback, void *) =
-        dlsym(library, "RegisterApiCallback");
-    if (!register_callback) {
-        dlerror();
+    static const char name[] = "RegisterApiCallback";
+    __typeof__(&share_old_callback) register_callback = gt_exported_function(library, name);
+    if (!register_callback)
         return false;
-    }
     for (uint32_t operation = 0; operation < GT_ROCTX_OPERATIONS; operation++)
         register_callback(operation, on_old_report, NULL);
+    gt_divert_export(library, name, share_old_callback);
+    gt_divert_export(library, "RemoveApiCallback", remove_old_callback);
     return true;
 }
 
@@ -53,39 +81,72 @@ static __attribute__((destructor)) void admit_missed_markers(void)
         gt_lose_markers(GT_LOST_NOT_UNDERSTOOD, "the markers of an old libroctx64; use gputap's");
 }
 
+static void roctx64_starts(void *library, unsigned long long loads)
+{
+    if (waiting.library && (!take_old_callbacks(waiting.library) || loads != waiting.loads))
+        admit_missed_markers();
+    waiting.library = library && !take_callback(library) ? library : NULL;
+    waiting.loads = loads;
+}
+
+/* Plug-ins have such names too, but not the marker function. HIP has had a dispatch table since
+ * before it had hipGetProcAddress. */
+static const struct interposed {
+    const char *prefix, *marker, *too_new;
+    enum gt_api api;
+} interposed[] = {
+    {"libnccl", "ncclCommInitRank", "", GT_API_NCCL},
+    {"librccl", "ncclCommInitRank", "", GT_API_NCCL},
+    {"libamdhip64", "hipInit", "hipGetProcAddress", GT_API_HIP},
+};
+
+static void interpose(const struct interposed *kind, void *library, const char *path)
+{
+    if (!library)
+        return;
+    if (gt_capture_word() && gt_exported_function(library, kind->marker) &&
+        !gt_exported_function(library, kind->too_new))
+        gt_interpose_lookups(library, path, kind->api);
+    else
+        dlclose(library);
+}
+
 struct search {
     uintptr_t code;
     const char *path;
     unsigned long long loads;
 };
 
-static int find_roctx64_at(struct dl_phdr_info *object, size_t size, void *data)
+static int find_library_at(struct dl_phdr_info *object, size_t size, void *data)
 {
     (void)size;
     struct search *search = data;
     search->loads = object->dlpi_adds;
-    if (strncmp(basename(object->dlpi_name), ROCTX64_NAME, strlen(ROCTX64_NAME)) != 0)
-        return 0;
     for (size_t at = 0; at < object->dlpi_phnum; at++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[at];
         if (segment->p_type == PT_LOAD &&
             search->code - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
             search->path = object->dlpi_name;
     }
-    return search->path != NULL;
+    return *search->path != '\0';
+}
+
+static void *open_if_named(const char *path, const char *prefix)
+{
+    bool is_named = !strncmp(basename(path), prefix, strlen(prefix));
+    return is_named ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 }
 
 static __attribute__((noinline)) void library_starts(uintptr_t code)
 {
     gt_amd_library_starts((const void *)code);
     int saved = errno;
-    struct search search = {.code = code};
-    dl_iterate_phdr(find_roctx64_at, &search);
-    if (waiting.library && (!take_old_callbacks(waiting.library) || search.loads != waiting.loads))
-        admit_missed_markers();
-    void *library = search.path ? dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    waiting.library = library && !take_callback(library) ? library : NULL;
-    waiting.loads = search.loads;
+    struct search search = {.code = code, .path = ""};
+    dl_iterate_phdr(find_library_at, &search);
+    roctx64_starts(open_if_named(search.path, ROCTX64_NAME), search.loads);
+    for (const struct interposed *kind = interposed; kind < interposed + GT_COUNT(interposed);
+         kind++)
+        interpose(kind, open_if_named(search.path, kind->prefix), search.path);
     errno = saved;
 }
 
@@ -106,5 +167,11 @@ static __attribute__((constructor)) void watch_libraries(void)
     void *library = gt_loaded_library(ROCTX64_NAME, NULL);
     if (library && !take_callback(library) && !take_old_callbacks(library))
         waiting.library = library;
+    for (const struct interposed *kind = interposed; kind < interposed + GT_COUNT(interposed);
+         kind++) {
+        const char *path = "";
+        library = gt_loaded_library(kind->prefix, &path);
+        interpose(kind, library, path);
+    }
     constructed = true;
 }

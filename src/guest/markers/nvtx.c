@@ -5,11 +5,15 @@
 #include "guest/markers/nvtx_abi.h"
 #include "guest/markers/ranges.h"
 #include "guest/origin.h"
+#include "ring/environment.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <wchar.h>
+
+#define INJECTION_VARIABLE "NVTX_INJECTION64_PATH"
 
 /* Both a registered string and a domain. Equal texts give the same one, so that a program that
  * registers in a loop does not grow, and its modules agree on a domain. */
@@ -327,6 +331,20 @@ static void unlock_names(void)
 static void guard_forks(void)
 {
     pthread_atfork(lock_names, unlock_names, unlock_names);
+}
+
+/* NVTX serves one tool, and a program may name another or none. A tool that has been loaded shows
+ * that there were calls. */
+static __attribute__((destructor)) void admit_other_injection(void)
+{
+    const char *path = getenv(INJECTION_VARIABLE);
+    if (!gt_capture_word() || (path && strstr(path, GT_GUEST_NAME)))
+        return;
+    if (path && *path && dlopen(path, RTLD_LAZY | RTLD_NOLOAD))
+        gt_lose_markers(GT_LOST_NOT_UNDERSTOOD,
+                        "NVTX markers, which went to the tool in " INJECTION_VARIABLE);
+    else if (!(gt_capture_word() & GT_NOT_JOINED) && gt_ranges_wanted())
+        gt_warn("NVTX markers may be missing: " INJECTION_VARIABLE " does not name gputap");
 }
 
 /* Returning 0 declines, after which the module's NVTX calls cost what they do untraced. */

@@ -14,6 +14,7 @@
 #include <dlfcn.h>
 
 #define ROCTX64_VERSION "ROCTX_4.1"
+#define REGISTER_TABLES "rocprofiler_register_library_api_table"
 
 static struct gt_domain domain = {.api = GT_API_ROCTX, .index = GT_ROCTX_DOMAIN};
 
@@ -176,14 +177,14 @@ static void wrap_tables(struct gt_roctx_core *core, struct gt_roctx_control *con
 }
 
 /* Every ROCm library registers here, and goes on to rocprofiler-register if the program has it. */
-GT_EXPORT int rocprofiler_register_library_api_table(const char *library, uint32_t (*import)(void),
-                                                     uint32_t version, void **tables,
-                                                     uint64_t table_count, uint64_t *handle)
+GT_EXPORT int gt_stub_register_tables(const char *library, uint32_t (*import)(void),
+                                      uint32_t version, void **tables, uint64_t table_count,
+                                      uint64_t *handle)
 {
     /* A search of all libraries would start those that are still waiting for our caller. */
     void *registrar = gt_loaded_library("librocprofiler-register", NULL);
     __typeof__(&rocprofiler_register_library_api_table) next =
-        registrar ? dlsym(registrar, __func__) : NULL;
+        registrar ? dlsym(registrar, REGISTER_TABLES) : NULL;
     int status =
         next ? next(library, import, version, tables, table_count, handle) : GT_REGISTER_NO_TOOLS;
     if (library && !strcmp(library, "roctx") && table_count >= GT_ROCTX_TABLES)
@@ -191,6 +192,7 @@ GT_EXPORT int rocprofiler_register_library_api_table(const char *library, uint32
                     tables[GT_ROCTX_NAME_TABLE]);
     return status;
 }
+__asm__(".symver gt_stub_register_tables," REGISTER_TABLES "@GPUTAP_UNVERSIONED");
 
 /* libroctx64, linked. Only a caller that was linked with it asks for this symbol version, so the
  * library is there. */
@@ -274,9 +276,27 @@ static __attribute__((noinline)) int trace_report(uint32_t tracer_domain, uint32
     return 0;
 }
 
+static _Atomic gt_roctx_callback other_tool;
+
+void gt_roctx64_share_callback(gt_roctx_callback callback)
+{
+    other_tool = callback;
+}
+
+static __attribute__((noinline)) int report_to_both(gt_roctx_callback other, uint32_t tracer_domain,
+                                                    uint32_t operation, void *data)
+{
+    if (!forwarding)
+        trace_report(tracer_domain, operation, data);
+    return other(tracer_domain, operation, data);
+}
+
 /* Linked calls come here too, so the way out is kept short. */
 int gt_roctx64_report(uint32_t tracer_domain, uint32_t operation, void *data)
 {
     bool ignored = atomic_load_explicit(&gt_range_use, memory_order_relaxed) == GT_RANGES_IGNORED;
+    gt_roctx_callback other = atomic_load_explicit(&other_tool, memory_order_acquire);
+    if (GT_UNLIKELY(other))
+        return report_to_both(other, tracer_domain, operation, data);
     return GT_LIKELY(ignored || forwarding) ? 0 : trace_report(tracer_domain, operation, data);
 }
