@@ -32,7 +32,7 @@ static inline struct gt_map_entry *gt_map_entry(struct gt_map *map, uint64_t key
 void *gt_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
     __attribute__((returns_nonnull));
 #define GT_RESERVE(array, needed)                                                      \
-    ((needed) <= (array)->capacity                                                     \
+    ((array)->items && (needed) <= (array)->capacity                                   \
          ? (void)0                                                                     \
          : (void)((array)->items = gt_grow((array)->items, &(array)->capacity, needed, \
                                            sizeof *(array)->items)))
