@@ -152,6 +152,8 @@ def opencl(prefix: Path) -> Release:
     headers = Headers(source, [folder])
     release = Release(3)
     for position, name in enumerate(headers.field_names("cl_icd_dispatch")):
+        if not name:
+            continue  # a union in newer headers, which an older one gives as a plain entry
         members = headers.prototype(name)
         for member in members:
             if (member.base, member.name) in (("cl_int", "return"), ("cl_int", "errcode_ret")):

@@ -9,32 +9,34 @@
 
 #define PATIENCE (3 * GT_SECOND)
 
-/* Finds the recording, and waits until its collector has followed the order and stored all it has.
- */
-static int reach(const char *command, char **operands, size_t count, enum gt_order order,
-                 struct gt_session *session)
+/* Finds the recording, and waits until its collector has obeyed and stored all it has. */
+static bool reach(const char *command, char **operands, size_t count, enum gt_order order,
+                  struct gt_session *session, int *failure)
 {
     char *end = NULL;
     long pid = count == 1 ? strtol(operands[0], &end, 10) : 0;
-    if (pid <= 0 || pid > INT32_MAX || *end)
-        return gt_usage_error(
-            "%s needs one process id: that of gputap record, or of a process under it", command);
     struct gt_error error;
-    if (!gt_find_session(session, (pid_t)pid, &error))
-        return gt_failure("%s", error.text);
-    if (gt_ask_collector(session->page, order, PATIENCE))
-        return EXIT_SUCCESS;
-    session->page->order = GT_NO_ORDER;
-    gt_session_close(session);
-    return gt_failure("the collector that records process %ld does not answer", pid);
+    if (pid <= 0 || pid > INT32_MAX || *end) {
+        *failure = gt_usage_error(
+            "%s needs one process id: that of gputap record, or of a process under it", command);
+    } else if (!gt_find_session(session, (pid_t)pid, &error)) {
+        *failure = gt_failure("%s", error.text);
+    } else if (gt_ask_collector(session->page, order, PATIENCE)) {
+        return true;
+    } else {
+        session->page->order = GT_NO_ORDER;
+        gt_session_close(session);
+        *failure = gt_failure("the collector that records process %ld does not answer", pid);
+    }
+    return false;
 }
 
 static int give_order(const char *command, char **operands, size_t count, enum gt_order order)
 {
     struct gt_session session;
-    int status = reach(command, operands, count, order, &session);
-    if (status)
-        return status;
+    int failure;
+    if (!reach(command, operands, count, order, &session, &failure))
+        return failure;
     gt_inform("%s %.*s",
               order == GT_ORDER_START ? "capturing to" : "stopped; the capture so far is in",
               PATH_MAX, session.page->plan.output);
@@ -77,9 +79,9 @@ static void print_status(struct gt_trace *trace, const char *path, const char *c
 static int status(const char *const *values, char **operands, size_t count)
 {
     struct gt_session session;
-    int exit_status = reach("status", operands, count, GT_NO_ORDER, &session);
-    if (exit_status)
-        return exit_status;
+    int failure;
+    if (!reach("status", operands, count, GT_NO_ORDER, &session, &failure))
+        return failure;
     uint32_t holds = session.page->holds;
     const char *capture = holds & GT_HOLD_STOPPED  ? "stopped"
                           : holds & GT_HOLD_PAUSED ? "paused"

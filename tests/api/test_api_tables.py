@@ -70,6 +70,7 @@ def test_functions_positions_and_layouts_match_the_headers(table, prefix):
     found = []
     for api, length in Counter(function.api for function in release.functions.values()).items():
         known = known_functions(api, release.major, length)
+        assert "" not in known
         for name, function in release.functions.items():
             if function.api == api and function.members:
                 found += faults(release, name, function, *known[name]) if name in known else [name]

@@ -35,7 +35,9 @@ def kernel_counts(trace):
 
 
 def test_kernels_have_their_calls_and_follow_them():
-    trace = opencl.record("alpha 300 beta 200 finish").trace
+    run = opencl.record("alpha 300 beta 200 finish")
+    assert "not recorded" not in run.stderr
+    trace = run.trace
     summary = report(trace)
     assert (summary["complete"], summary["lost"]) == (True, 0)
     assert kernel_counts(trace) == {"alpha": 300, "beta": 200}
