@@ -59,10 +59,13 @@ static bool load(struct input *input)
     char *bytes = gt_zeroed(MOST_BYTES + 2, 1);
     errno = 0;
     size_t size = gt_read_file(input->path, bytes, MOST_BYTES + 2);
-    bool loaded = errno ? gt_fail(input->error, "cannot read %s: %m", input->path)
-                  : size > MOST_BYTES
-                      ? gt_fail(input->error, "%s is larger than the limit of 1 MiB", input->path)
-                      : decode(input, bytes, size);
+    bool loaded = false;
+    if (errno)
+        gt_fail(input->error, "cannot read %s: %m", input->path);
+    else if (size > MOST_BYTES)
+        gt_fail(input->error, "%s is larger than the limit of 1 MiB", input->path);
+    else
+        loaded = decode(input, bytes, size);
     free(bytes);
     return loaded;
 }
