@@ -59,6 +59,9 @@ def on_stand_in(start, command, rocm, settings, env, options):
     program = workload(command[0], rocm) if isinstance(command[0], str) else command[0]
     log = Path(tempfile.mkdtemp(dir=Path.cwd())) / "truth.jsonl"
     variables = {} if rocm == REAL_GPU else driver(log, **(settings or {}))
+    if harness.ASAN_RUNTIME and folder(rocm) != "system":
+        # The sanitizers' runtime would bring in a C++ library that is too old for this HIP.
+        variables["LD_PRELOAD"] = f"{DRIVER}:{CACHE / folder(rocm)}/lib/libstdc++.so.6"
     result = start(program, *command[1:], env={**variables, **(env or {})}, **options)
     result.log = read_log(log)
     result.dispatches = [row for row in result.log if row["kind"] == "dispatch" and row["name"]]
