@@ -93,11 +93,10 @@ QUICK = "(get_info or profil or event or map or svm or context_dep) and not test
 )
 def test_pyopencl(choice):
     command = ["/usr/bin/python3", "-m", "pytest", "-q", "-p", "no:cacheprovider", *choice]
-    options = {
-        "env": opencl.environment({"PYOPENCL_TEST": "portable", "XDG_CACHE_HOME": CACHE}),
-        "status": None,
-        "timeout": 1700,
-    }
+    env = {"PYOPENCL_TEST": "portable", "XDG_CACHE_HOME": CACHE}
+    if harness.ASAN_RUNTIME:
+        env["LD_PRELOAD"] = "libstdc++.so.6"  # or the sanitizer cannot pass exceptions on
+    options = {"env": opencl.environment(env), "status": None, "timeout": 1700}
     plain = harness.run(*command, "--junitxml=plain.xml", **options)
     traced = harness.record(*command, "--junitxml=traced.xml", **options)
     assert traced.returncode == plain.returncode

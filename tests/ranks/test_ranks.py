@@ -89,7 +89,8 @@ def test_torchrun(place):
 
 def test_eight_ranks_with_workers_that_are_terminated():
     worker = " ".join(map(str, emitting.command("calls 100 kernels 10 fork calls 7 kill 15")))
-    script = f"{worker}; {worker}; exit 0"
+    # The pipes wait for the forked children, which the end of the cluster would take with it.
+    script = f"{worker} | cat; {worker} | cat"
     run(CLUSTER, *MPIRUN, "-n", 8, GPUTAP, "record", "-o", "shared.gputap", "sh", "-c", script)
     assert sorted(p.name for p in Path().glob("*.gputap")) == [
         f"shared.rank{n}.gputap" for n in range(8)

@@ -43,7 +43,10 @@ def test_a_healthy_run_has_no_findings():
 
 def test_a_planted_sleep_is_found():
     run = planted("sleep")
-    assert run.findings == {"host-bound": pytest.approx(int(run.stdout.split()[1]), rel=0.05)}
+    # A busy machine adds gaps of its own, which the driver's log has too.
+    gaps = sum(b["start"] - a["end"] for a, b in zip(run.dispatches, run.dispatches[1:]))
+    assert list(run.findings) == ["host-bound"]
+    assert 0.95 * int(run.stdout.split()[1]) < run.findings["host-bound"] < 1.05 * gaps
 
 
 def test_planted_small_grids_are_found():
