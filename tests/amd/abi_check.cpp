@@ -111,5 +111,8 @@ SAME(sizeof(gt_hip_kernel_node), sizeof(hipKernelNodeParams));
 FIELD(gt_hip_kernel_node, function, hipKernelNodeParams, func);
 SAME(sizeof(gt_hip_extent), sizeof(hipExtent));
 FIELD(gt_hip_extent, depth, hipExtent, depth);
+FIELD(gt_hip_array, format.kind, HIP_ARRAY_DESCRIPTOR, Format);
+FIELD(gt_hip_array, format.channels, HIP_ARRAY_DESCRIPTOR, NumChannels);
+FIELD(gt_hip_array_3d, format.kind, HIP_ARRAY3D_DESCRIPTOR, Format);
 FIELD(gt_hip_pitched, address, hipPitchedPtr, ptr);
 FIELD(gt_hip_pitched, pitch, hipPitchedPtr, pitch);

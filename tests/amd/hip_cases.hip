@@ -273,6 +273,39 @@ static void memory()
     HIP(hipFree(device));
 }
 
+static void arrays()
+{
+    hipArray_t made[4];
+    hipChannelFormatDesc pair = hipCreateChannelDesc<float2>();
+    HIP_ARRAY_DESCRIPTOR flat = {32, 0, HIP_AD_FORMAT_HALF, 2};
+    HIP_ARRAY3D_DESCRIPTOR deep = {4, 5, 6, HIP_AD_FORMAT_SIGNED_INT8, 4, 0};
+    HIP(hipMallocArray(&made[0], &pair, 64, 3));
+    HIP(hipMalloc3DArray(&made[1], &pair, make_hipExtent(8, 4, 2), 0));
+    HIP(hipArrayCreate(&made[2], &flat));
+    HIP(hipArray3DCreate(&made[3], &deep));
+    HIP(hipFreeArray(made[0]));
+    HIP(hipArrayDestroy(made[3]));
+}
+
+/* Prints the sizes of the allocations that HIP has forgotten after a reset. */
+static void reset()
+{
+    void *managed, *pooled;
+    HIP(hipSetDevice(atoi(arguments[0]) - 1));
+    char *other = on_device(2 * MIB);
+    HIP(hipSetDevice(0));
+    HIP(hipMallocManaged(&managed, 7 * MIB));
+    HIP(hipMallocAsync(&pooled, 11 * MIB, new_stream()));
+    const std::map<size_t, void *> made = {
+        {2, other}, {3, on_device(3 * MIB)}, {5, pinned(5 * MIB)}, {7, managed}, {11, pooled}};
+    HIP(hipDeviceReset());
+    for (auto [size, address] : made) {
+        size_t known = 0;
+        if (hipMemPtrGetInfo(address, &known) != hipSuccess)
+            printf("%zu\n", size * MIB);
+    }
+}
+
 template <typename Work> static hipGraphExec_t capture(hipStream_t stream, Work work)
 {
     hipGraph_t graph;
@@ -344,7 +377,8 @@ int main(int argc, char **argv)
         CASE(many_copies), CASE(rectangle),   CASE(each_gpu),
         CASE(killed),      CASE(hung),        CASE(endless),
         CASE(served),      CASE(forked),      CASE(memory),
-        CASE(captured),    CASE(reloaded),    CASE(short_lived_streams)};
+        CASE(captured),    CASE(reloaded),    CASE(short_lived_streams),
+        CASE(arrays),      CASE(reset)};
     REQUIRE(argc >= 2);
     arguments = argv + 2;
     cases.at(argv[1])();

@@ -83,6 +83,22 @@ def test_memory_of_each_type(rocm):
 
 
 @each_rocm
+def test_arrays_are_device_memory(rocm):
+    trace = Trace(record("hip_cases", "arrays", rocm=rocm, flags=["--trace", "memory"]))
+    sizes = [-row["bytes"] if row["flags"] & RELEASE else row["bytes"] for row in trace.memory]
+    assert sizes == [64 * 3 * 8, 8 * 4 * 2 * 8, 32 * 4, 4 * 5 * 6 * 4, -64 * 3 * 8, -4 * 5 * 6 * 4]
+
+
+@each_rocm
+@pytest.mark.parametrize("gpus", [1, 2])
+def test_a_reset_frees_what_hip_forgets(rocm, gpus):
+    options = {"rocm": rocm, "settings": {"gpus": gpus}, "flags": ["--trace", "memory"]}
+    result = record("hip_cases", "reset", gpus, **options)
+    freed = sorted(row["bytes"] for row in Trace(result).memory if row["flags"] & RELEASE)
+    assert freed == [int(size) for size in result.stdout.split()]
+
+
+@each_rocm
 def test_scratch_memory(rocm):
     result = record("hip_cases", "shape", rocm=rocm, flags=["--trace", "kernels,memory"])
     trace = checked(result)

@@ -161,6 +161,17 @@ struct gt_hip_kernel_node {
 struct gt_hip_extent {
     size_t width, height, depth;
 };
+struct gt_hip_array_format {
+    uint32_t kind, channels;
+};
+struct gt_hip_array {
+    size_t width, height;
+    struct gt_hip_array_format format;
+};
+struct gt_hip_array_3d {
+    struct gt_hip_extent extent;
+    struct gt_hip_array_format format;
+};
 struct gt_hip_pitched {
     uint64_t address;
     size_t pitch;

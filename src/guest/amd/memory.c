@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "guest/amd/amd.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -96,6 +97,8 @@ static int end_free(struct freeing freeing, int status)
         return end_free(freeing, GT_NEXT(name, on_##name)(address)); \
     }
 FREE_HOOK(hipFree)
+FREE_HOOK(hipFreeArray)
+FREE_HOOK(hipArrayDestroy)
 FREE_HOOK(hipHostFree)
 FREE_HOOK(hipFreeHost)
 FREE_HOOK(hipHostUnregister)
@@ -179,6 +182,95 @@ static int on_hipMalloc3D(struct gt_hip_pitched *result, struct gt_hip_extent ex
     return status;
 }
 
+/* An array goes by its handle, and counts without the padding that its layout adds. */
+static int created_array(const uint64_t *handle, struct gt_hip_extent extent, unsigned bits,
+                         uint64_t begin)
+{
+    uint64_t elements = extent.width * GT_MAX(extent.height, 1) * GT_MAX(extent.depth, 1);
+    record_hip(GT_DEVICE_MEMORY, *handle, elements * bits / CHAR_BIT, hip_device_of(0), begin);
+    return GT_HIP_SUCCESS;
+}
+
+static unsigned bits_of_channels(const unsigned *channels)
+{
+    return channels[0] + channels[1] + channels[2] + channels[3];
+}
+
+static unsigned bits_of_format(struct gt_hip_array_format format)
+{
+    static const unsigned char bits[] = {
+        [1] = 8, [2] = 16, [3] = 32, [8] = 8, [9] = 16, [10] = 32, [16] = 16, [32] = 32};
+    return format.kind < GT_COUNT(bits) ? bits[format.kind] * format.channels : 0;
+}
+
+static int on_hipMallocArray(uint64_t *handle, const unsigned *channels, size_t width,
+                             size_t height, unsigned flags)
+{
+    uint64_t begin = gt_ticks();
+    int status = GT_NEXT(hipMallocArray, on_hipMallocArray)(handle, channels, width, height, flags);
+    struct gt_hip_extent extent = {width, height, 1};
+    return status ? status : created_array(handle, extent, bits_of_channels(channels), begin);
+}
+
+static int on_hipMalloc3DArray(uint64_t *handle, const unsigned *channels,
+                               struct gt_hip_extent extent, unsigned flags)
+{
+    uint64_t begin = gt_ticks();
+    int status = GT_NEXT(hipMalloc3DArray, on_hipMalloc3DArray)(handle, channels, extent, flags);
+    return status ? status : created_array(handle, extent, bits_of_channels(channels), begin);
+}
+
+static int on_hipArrayCreate(uint64_t *handle, const struct gt_hip_array *array)
+{
+    uint64_t begin = gt_ticks();
+    int status = GT_NEXT(hipArrayCreate, on_hipArrayCreate)(handle, array);
+    return status ? status
+                  : created_array(handle, (struct gt_hip_extent){array->width, array->height, 1},
+                                  bits_of_format(array->format), begin);
+}
+
+static int on_hipArray3DCreate(uint64_t *handle, const struct gt_hip_array_3d *array)
+{
+    uint64_t begin = gt_ticks();
+    int status = GT_NEXT(hipArray3DCreate, on_hipArray3DCreate)(handle, array);
+    return status ? status
+                  : created_array(handle, array->extent, bits_of_format(array->format), begin);
+}
+
+/* A reset frees what belongs to that device alone. Pinned and managed memory belongs to all. */
+static bool ends_with_device(const struct gt_memory *memory, uint32_t device)
+{
+    enum gt_memory_type type = memory->record.type;
+    if (type == GT_PINNED_MEMORY || type == GT_MANAGED_MEMORY)
+        return !gt_amd_device_at(true, 1);
+    return type != GT_SCRATCH_MEMORY && memory->device == device;
+}
+
+static void release_device(uint32_t device, uint64_t begin)
+{
+    pthread_mutex_lock(&lock);
+    size_t count = 0;
+    uint64_t *addresses = calloc(live.count + 1, sizeof *addresses);
+    for (struct gt_map_entry *entry = NULL; addresses && (entry = gt_map_next(&live, entry));)
+        if (ends_with_device(entry->pointer, device))
+            addresses[count++] = entry->key;
+    pthread_mutex_unlock(&lock);
+    for (size_t i = 0; i < count; i++)
+        release(take(addresses[i]), begin);
+    if (!addresses)
+        gt_lose(GT_LOST_NO_RESOURCES, 1);
+    free(addresses);
+}
+
+static int on_hipDeviceReset(void)
+{
+    uint64_t begin = gt_ticks();
+    int status = GT_NEXT(hipDeviceReset, on_hipDeviceReset)();
+    if (status == GT_HIP_SUCCESS)
+        release_device(gt_amd_device_id(gt_amd_device_at(true, (uint32_t)hip_device_of(0))), begin);
+    return status;
+}
+
 static int on_hipHostRegister(uint64_t address, size_t bytes, unsigned flags)
 {
     uint64_t begin = gt_ticks();
@@ -196,7 +288,9 @@ void gt_amd_hook_hip_memory(void)
     HOOK(hipMallocPitch), HOOK(hipMemAllocPitch), HOOK(hipMalloc3D);
     HOOK(hipMallocAsync), HOOK(hipMallocFromPoolAsync);
     HOOK(hipHostMalloc), HOOK(hipHostAlloc), HOOK(hipMallocHost), HOOK(hipMemAllocHost);
-    HOOK(hipHostRegister), HOOK(hipHostUnregister);
+    HOOK(hipHostRegister), HOOK(hipHostUnregister), HOOK(hipDeviceReset);
+    HOOK(hipMallocArray), HOOK(hipMalloc3DArray), HOOK(hipArrayCreate), HOOK(hipArray3DCreate);
+    HOOK(hipFreeArray), HOOK(hipArrayDestroy);
     HOOK(hipFree), HOOK(hipFreeAsync), HOOK(hipHostFree), HOOK(hipFreeHost), HOOK(hipMemRelease);
 }
 
