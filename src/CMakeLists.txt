@@ -18,4 +18,17 @@ target_link_libraries(gputap PRIVATE gt_tool)
 add_dependencies(gputap gt_guest)
 install(TARGETS gputap DESTINATION bin COMPONENT runtime)
 
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+    set(kinds man bash)
+    set(pages share/man/man1/gputap.1 share/bash-completion/completions/gputap)
+    foreach(kind page IN ZIP_LISTS kinds pages)
+        get_filename_component(folder ${page} DIRECTORY)
+        file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+        add_custom_command(OUTPUT "${PROJECT_BINARY_DIR}/${page}" DEPENDS gputap
+            COMMAND gputap manual ${kind} > "${PROJECT_BINARY_DIR}/${page}")
+        add_custom_target(manual-${kind} ALL DEPENDS "${PROJECT_BINARY_DIR}/${page}")
+        install(FILES "${PROJECT_BINARY_DIR}/${page}" DESTINATION ${folder} COMPONENT runtime)
+    endforeach()
+endif()
+
 gt_add_folders(* guest/* compat/*)

@@ -25,6 +25,9 @@ struct gt_command {
     int (*run)(const char *const *values, char **operands, size_t operand_count);
 };
 
+/* Ends with NULL. */
+extern const struct gt_command *const gt_commands[];
+
 /* Both print "gputap: " and one line on stderr, with control characters made visible, and return
  * the exit status. The format may use %m. */
 int gt_failure(const char *format, ...) GT_PRINTF(1);

@@ -8,21 +8,21 @@
 
 extern const struct gt_command gt_record_command, gt_start_command, gt_stop_command,
     gt_status_command, gt_report_command, gt_collect_command, gt_export_command, gt_diff_command,
-    gt_devices_command;
+    gt_devices_command, gt_doctor_command, gt_manual_command;
 
-static const struct gt_command *const commands[] = {
-    &gt_record_command, &gt_report_command,  &gt_diff_command,
-    &gt_export_command, &gt_start_command,   &gt_stop_command,
-    &gt_status_command, &gt_devices_command, &gt_collect_command,
+const struct gt_command *const gt_commands[] = {
+    &gt_record_command, &gt_report_command, &gt_diff_command,    &gt_export_command,
+    &gt_start_command,  &gt_stop_command,   &gt_status_command,  &gt_devices_command,
+    &gt_doctor_command, &gt_manual_command, &gt_collect_command, NULL,
 };
 
 static void print_usage(FILE *out)
 {
     fputs("usage: gputap COMMAND [OPTION...]\n\nTraces HIP, CUDA and OpenCL programs.\n\n", out);
-    for (size_t i = 0; i < GT_COUNT(commands); i++)
-        if (!commands[i]->is_hidden)
-            fprintf(out, "  %-9s %.*s\n", commands[i]->name,
-                    (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
+    for (size_t i = 0; gt_commands[i]; i++)
+        if (!gt_commands[i]->is_hidden)
+            fprintf(out, "  %-9s %.*s\n", gt_commands[i]->name,
+                    (int)strcspn(gt_commands[i]->summary, "\n"), gt_commands[i]->summary);
     fputs("\n'gputap COMMAND --help' shows its options, and 'gputap --version' the version.\n",
           out);
 }
@@ -55,9 +55,9 @@ int main(int count, char **arguments)
         print_usage(stdout);
         return EXIT_SUCCESS;
     }
-    for (size_t i = 0; i < GT_COUNT(commands); i++)
-        if (!strcmp(name, commands[i]->name))
-            return run(commands[i], count - 1, arguments + 1);
+    for (size_t i = 0; gt_commands[i]; i++)
+        if (!strcmp(name, gt_commands[i]->name))
+            return run(gt_commands[i], count - 1, arguments + 1);
     return gt_usage_error("%s is an unknown %s; see 'gputap --help'", name,
                           *name == '-' ? "option" : "command");
 }

@@ -1,30 +1,18 @@
 #include "export/staging.h"
 
+#include "support/folder.h"
 #include "trace/reader.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { OPEN_FOLDERS = 4, LOCKED_WITHIN_SECONDS = 60 };
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    remove(path);
-    return 0;
-}
-
-static void remove_tree(const char *path)
-{
-    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-}
+enum { LOCKED_WITHIN_SECONDS = 60 };
 
 /* An export that was killed leaves its hidden folder, unlocked. The prefix has the host's name in
  * it, since a lock may not be seen from other hosts. */
@@ -41,7 +29,7 @@ static void remove_abandoned(const char *folder, const char *prefix)
         struct stat status;
         if (lock >= 0 && !fstat(lock, &status) && status.st_uid == geteuid() &&
             time(NULL) - status.st_mtime > LOCKED_WITHIN_SECONDS && !flock(lock, LOCK_EX | LOCK_NB))
-            remove_tree(path);
+            gt_remove_tree(path);
         if (lock >= 0)
             close(lock);
         free(path);
@@ -214,7 +202,7 @@ void gt_staging_close(struct gt_staging *staging)
     if (staging->hidden) {
         if (staging->lock >= 0)
             close(staging->lock);
-        remove_tree(staging->hidden);
+        gt_remove_tree(staging->hidden);
     }
     for (char *slash; staging->first_made && (slash = strrchr(staging->folder, '/')) &&
                       slash >= staging->folder + staging->first_made;) {
