@@ -19,7 +19,7 @@ ADDRESS_AND_UNDEFINED = address,undefined
 FOR_FUZZING = -DCMAKE_C_COMPILER=clang -DGT_SANITIZE=fuzzer-no-link,address,undefined
 FUZZ = -max_len=96 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix="$(BUILD)-fuzz/"
 
-.PHONY: all deps demo test test-full test-build lint fuzz check-gpu bench clean
+.PHONY: all deps demo test test-full test-build lint fuzz dist check-gpu bench clean
 .NOTPARALLEL:
 
 all:
@@ -52,7 +52,7 @@ test: lint
 	$(CTEST) --test-dir "$(BUILD)-asan" -LE '^(full|gpu)$$' || \
 		$(CTEST) --test-dir "$(BUILD)-asan" --rerun-failed -j 1
 
-test-full: test fuzz
+test-full: test fuzz dist
 	$(CTEST) --test-dir "$(BUILD)"
 
 fuzz:
@@ -60,6 +60,10 @@ fuzz:
 	$(call build,$(BUILD)-fuzz,-DGT_TESTS=ON $(FOR_FUZZING),tests-fuzz_trace tests-fuzz_ring)
 	FUZZ_TRACE=tests/traces/format-1.gputap "$(BUILD)-fuzz/tests/fuzz_trace" $(FUZZ)
 	"$(BUILD)-fuzz/tests/fuzz_ring" $(FUZZ)
+
+dist:
+	scripts/install dist
+	scripts/dist "$(BUILD)-dist" dist $(CMAKE_OPTIONS)
 
 # With PREBUILT=1, BUILD was made elsewhere, and this machine needs only Python and pytest.
 check-gpu: $(if $(PREBUILT),,test-build)
@@ -69,4 +73,4 @@ bench: $(if $(PREBUILT),,test-build)
 	GPUTAP_BUILD="$(BUILD)" $(if $(PREBUILT),python3,"$(PYTHON)") -m bench $(ARGS)
 
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-asan" "$(BUILD)-tsan" "$(BUILD)-fuzz"
+	rm -rf "$(BUILD)" "$(BUILD)-asan" "$(BUILD)-tsan" "$(BUILD)-fuzz" "$(BUILD)-dist" dist

@@ -19,6 +19,7 @@ ALLOWED = {
     "collect": TOOL,
     "analyze": TOOL,
     "export": (*TOOL, "analyze/"),
+    "python": (*TOOL, "analyze/"),
     "cli": COMMANDS,
     "compat/rocprofv3": COMMANDS,
     "services": (*COMMON, "counters/", "support/demangle.h"),

@@ -11,7 +11,14 @@ function(add_rocm_link link target)
     set(path "${PROJECT_BINARY_DIR}/${GT_ROCM_FOLDER}/${link}")
     file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
     file(CREATE_LINK ${relative_target} "${path}" SYMBOLIC)
-    install(FILES "${path}" DESTINATION ${folder} COMPONENT runtime)
+    if(NOT SKBUILD)
+        install(FILES "${path}" DESTINATION ${folder} COMPONENT runtime)
+    elseif(link MATCHES "^bin/")
+        # A wheel cannot hold links.
+        file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/${link}"
+             "#!/bin/bash\nexec -a \"$0\" \"$(dirname \"$0\")/${relative_target}\" \"$@\"\n")
+        install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/${link}" DESTINATION ${folder} COMPONENT runtime)
+    endif()
 endfunction()
 
 # A tool library is the guest under another name, so that it comes as early in the loader's order.
