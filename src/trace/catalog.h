@@ -27,6 +27,7 @@ struct gt_chunk_span {
 
 struct gt_trace {
     struct gt_trace_status status;
+    struct gt_bookmark start;
     GT_ARRAY(struct gt_trace_file) files;
     GT_ARRAY(struct gt_trace_chunk) chunks;
     struct gt_map layouts; /* by hash; those of other releases */

@@ -157,9 +157,9 @@ static uint64_t find_header(int fd, uint64_t offset, uint64_t size)
     return size;
 }
 
-static void list_by_walking(int fd, uint64_t size, struct gt_chunk_list *list)
+static void list_by_walking(int fd, uint64_t offset, uint64_t size, struct gt_chunk_list *list)
 {
-    uint64_t offset = list->intact_size = sizeof(struct gt_file_header);
+    list->intact_size = offset;
     while (offset + sizeof(struct gt_chunk) <= size) {
         struct gt_placed_chunk chunk;
         if (!read_header(fd, offset, &chunk)) {
@@ -201,7 +201,24 @@ static bool check_file_header(int fd, const char *name, struct gt_chunk_list *li
     return true;
 }
 
+static void drop_before(struct gt_chunk_list *list, uint32_t segment)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->chunks.count; i++) {
+        const struct gt_chunk *header = &list->chunks.items[i].header;
+        if (kept || (header->type == GT_CHUNK_SEGMENT && header->rows >= segment))
+            list->chunks.items[kept++] = list->chunks.items[i];
+    }
+    list->chunks.count = kept;
+}
+
 bool gt_list_chunks(int fd, const char *name, struct gt_chunk_list *list, struct gt_error *error)
+{
+    return gt_list_chunks_from(fd, name, 0, 0, list, error);
+}
+
+bool gt_list_chunks_from(int fd, const char *name, uint32_t segment, uint64_t offset,
+                         struct gt_chunk_list *list, struct gt_error *error)
 {
     struct stat status;
     *list = (struct gt_chunk_list){0};
@@ -212,8 +229,14 @@ bool gt_list_chunks(int fd, const char *name, struct gt_chunk_list *list, struct
     if (!check_file_header(fd, name, list, error))
         return false;
     uint64_t size = (uint64_t)status.st_size;
-    if (!list_by_index(fd, size, list))
-        list_by_walking(fd, size, list);
+    struct gt_placed_chunk first;
+    if (segment && read_header(fd, offset, &first) && first.header.type == GT_CHUNK_SEGMENT &&
+        first.header.rows == segment)
+        list_by_walking(fd, offset, size, list);
+    else if (!list_by_index(fd, size, list))
+        list_by_walking(fd, sizeof(struct gt_file_header), size, list);
+    if (segment)
+        drop_before(list, segment);
     list->closed = list->chunks.count && list->intact_size == size &&
                    list->chunks.items[list->chunks.count - 1].header.type == GT_CHUNK_CLOSE;
     return true;

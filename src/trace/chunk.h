@@ -71,6 +71,9 @@ struct gt_chunk gt_chunk_summary(struct gt_chunk chunk);
 /* Lists a file's chunks, by its indexes if it is closed and otherwise header by header. Fails only
  * if the file is no trace that we can read; name is for the message. */
 bool gt_list_chunks(int fd, const char *name, struct gt_chunk_list *list, struct gt_error *error);
+/* The same without the segments before this number, which is quick if it still lies at offset. */
+bool gt_list_chunks_from(int fd, const char *name, uint32_t segment, uint64_t offset,
+                         struct gt_chunk_list *list, struct gt_error *error);
 /* Reads and checks a chunk, and leaves its payload in the unpacker. */
 bool gt_unpack(struct gt_unpacker *unpacker, int fd, const struct gt_placed_chunk *chunk);
 void gt_unpacker_free(struct gt_unpacker *unpacker);

@@ -83,7 +83,7 @@ static bool add_file(struct gt_trace *trace, int fd, const char *path, struct gt
 {
     *GT_PUSH(&trace->files) = (struct gt_trace_file){.fd = fd};
     struct gt_chunk_list list;
-    if (!gt_list_chunks(fd, path, &list, error))
+    if (!gt_list_chunks_from(fd, path, trace->start.segment, trace->start.offset, &list, error))
         return false;
     size_t first_chunk = trace->chunks.count;
     for (size_t i = 0; i < list.chunks.count; i++)
@@ -191,9 +191,12 @@ static void count_rows(struct gt_trace *trace)
     status->begin = GT_MIN(status->begin, status->end);
 }
 
-struct gt_trace *gt_trace_open(const char *const *paths, size_t count, struct gt_error *error)
+static struct gt_trace *open_paths(const char *const *paths, size_t count, struct gt_bookmark start,
+                                   struct gt_error *error)
 {
     struct gt_trace *trace = gt_zeroed(1, sizeof *trace);
+    trace->start = start;
+    trace->status = (struct gt_trace_status){.losses = start.losses, .lost = start.lost};
     struct gt_map seen = {0};
     bool opened = true;
     gt_definitions_init(trace);
@@ -209,6 +212,41 @@ struct gt_trace *gt_trace_open(const char *const *paths, size_t count, struct gt
     read_states_and_losses(trace);
     count_rows(trace);
     return trace;
+}
+
+struct gt_trace *gt_trace_open(const char *const *paths, size_t count, struct gt_error *error)
+{
+    return open_paths(paths, count, (struct gt_bookmark){0}, error);
+}
+
+struct gt_trace *gt_trace_open_from(const char *path, struct gt_bookmark start,
+                                    struct gt_error *error)
+{
+    return open_paths(&path, 1, start, error);
+}
+
+struct gt_bookmark gt_trace_bookmark(struct gt_trace *trace, uint64_t time)
+{
+    struct gt_bookmark found = trace->start, here = found;
+    struct gt_rows rows = {0};
+    for (size_t i = 0; i < trace->chunks.count; i++) {
+        struct gt_trace_chunk *chunk = &trace->chunks.items[i];
+        enum gt_kind kind = chunk->layout ? chunk->layout->kind : GT_NO_KIND;
+        if (kind >= GT_FIRST_EVENT && chunk->placed.header.end >= time)
+            break;
+        if (chunk->placed.header.type == GT_CHUNK_SEGMENT) {
+            here.segment = chunk->placed.header.rows;
+            here.offset = chunk->placed.offset;
+            found = here;
+        }
+        if (kind != GT_LOSS || !gt_trace_decode(trace, chunk, &rows, gt_index_of))
+            continue;
+        here.losses += chunk->placed.header.rows;
+        for (size_t row = 0; row < chunk->placed.header.rows; row++)
+            here.lost += ((const struct gt_loss *)gt_row_at(&rows, GT_LOSS, row))->count;
+    }
+    gt_rows_free(&rows);
+    return found;
 }
 
 void gt_trace_close(struct gt_trace *trace)

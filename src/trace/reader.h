@@ -17,6 +17,19 @@ struct gt_cursor;
 struct gt_trace *gt_trace_open(const char *const *paths, size_t count, struct gt_error *error);
 void gt_trace_close(struct gt_trace *trace);
 
+/* Lets a growing file be opened again and again at a cost that does not grow. A zeroed one is the
+ * file's start. */
+struct gt_bookmark {
+    uint32_t segment;
+    uint64_t offset;
+    uint64_t losses, lost; /* before it */
+};
+/* Opens the segments from the bookmark on. Only the status's losses and lost cover the others. */
+struct gt_trace *gt_trace_open_from(const char *path, struct gt_bookmark start,
+                                    struct gt_error *error);
+/* The last place in a trace of one file before which all events ended before this time. */
+struct gt_bookmark gt_trace_bookmark(struct gt_trace *trace, uint64_t time);
+
 struct gt_trace_status {
     size_t files;
     size_t unclosed_files; /* still being written, cut short, or left by a dead collector */
