@@ -8,7 +8,8 @@
 enum { FORMAT, OUTPUT, FROM, TO, RANKS, KERNEL_NAMES, RENAME_KERNELS, GROUP_BY_QUEUE };
 
 static const struct gt_option OPTIONS[] = {
-    [FORMAT] = {"format", 'f', "FORMAT", "perfetto, chrome, csv, json, rocpd, otf2 or summary"},
+    [FORMAT] = {"format", 'f', "FORMAT",
+                "perfetto, chrome, csv, json, rocpd, otf2, html or summary"},
     [OUTPUT] = {"output", 'o', "PATH", "the file, or for csv the folder; - is standard output"},
     [FROM] = {"from", 0, "TIME", "only events from this long after the trace's start"},
     [TO] = {"to", 0, "TIME", "only events up to this long after the trace's start"},
@@ -26,6 +27,7 @@ static const struct format {
     {"chrome", &gt_chrome_exporter},     {"csv", &gt_csv_exporter},
     {"json", &gt_json_exporter},         {"rocpd", &gt_rocpd_exporter},
     {"otf2", &gt_otf2_exporter},         {"summary", &gt_summary_exporter},
+    {"html", &gt_html_exporter},
 };
 
 struct request {

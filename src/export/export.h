@@ -14,6 +14,7 @@ extern const struct gt_exporter
     gt_perfetto_exporter, /* stream */
     gt_chrome_exporter,   /* stream */
     gt_json_exporter,     /* stream */
+    gt_html_exporter,     /* stream */
     gt_rocpd_exporter,
     gt_otf2_exporter; /* "out/a.otf2" or "out/a" gives out/a.otf2, out/a.def and out/a/ */
 

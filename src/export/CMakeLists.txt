@@ -1,0 +1,13 @@
+# The HTML page, with its style and scripts in place, becomes the array gt_html_page.
+file(READ html/page.html page)
+foreach(part page.css common.js timeline.js report.js)
+    file(READ html/${part} text)
+    string(REPLACE "/* ${part} */" "${text}" page "${page}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/page.html html/${part})
+endforeach()
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/page.html" "${page}")
+file(READ "${CMAKE_CURRENT_BINARY_DIR}/page.html" bytes HEX)
+string(REGEX REPLACE ".." "0x\\0," bytes "${bytes}")
+set(source "${CMAKE_CURRENT_BINARY_DIR}/html_page.c")
+file(GENERATE OUTPUT "${source}" CONTENT "const unsigned char gt_html_page[] = {${bytes}0};\n")
+target_sources(gt_tool PRIVATE "${source}")
