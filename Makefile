@@ -57,9 +57,11 @@ test-full: test fuzz dist
 
 fuzz:
 	scripts/install fuzz
-	$(call build,$(BUILD)-fuzz,-DGT_TESTS=ON $(FOR_FUZZING),tests-fuzz_trace tests-fuzz_ring)
+	$(call build,$(BUILD)-fuzz,-DGT_TESTS=ON $(FOR_FUZZING),tests-fuzz_trace tests-fuzz_ring \
+		tests-fuzz_counters)
 	FUZZ_TRACE=tests/traces/format-1.gputap "$(BUILD)-fuzz/tests/fuzz_trace" $(FUZZ)
 	"$(BUILD)-fuzz/tests/fuzz_ring" $(FUZZ)
+	"$(BUILD)-fuzz/tests/fuzz_counters" $(FUZZ)
 
 dist:
 	scripts/install dist

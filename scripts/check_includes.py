@@ -15,7 +15,7 @@ ALLOWED = {
     "ring": ("base/", "trace/schema.h", "api/api.h"),
     "api": ("base/", "trace/schema.h"),
     "trace": (*COMMON, "support/"),
-    "counters": ("base/", "support/"),
+    "counters": ("base/", "support/", "trace/schema.h", "ring/counting.h"),
     "collect": TOOL,
     "analyze": TOOL,
     "export": (*TOOL, "analyze/"),

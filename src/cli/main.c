@@ -8,22 +8,16 @@
 
 extern const struct gt_command gt_record_command, gt_start_command, gt_stop_command,
     gt_status_command, gt_report_command, gt_collect_command, gt_export_command, gt_diff_command,
-    gt_top_command, gt_devices_command, gt_doctor_command, gt_manual_command;
+    gt_top_command, gt_devices_command, gt_counters_command, gt_doctor_command, gt_manual_command;
 
 const struct gt_command *const gt_commands[] = {
-    &gt_record_command,
-    &gt_report_command,
-    &gt_diff_command,
-    &gt_export_command,
-    &gt_start_command,
-    &gt_stop_command,
-    &gt_status_command,
-    &gt_top_command,
-    &gt_devices_command,
-    &gt_doctor_command,
-    &gt_manual_command,
-    &gt_collect_command,
-    NULL,
+    &gt_record_command,  &gt_report_command,
+    &gt_diff_command,    &gt_export_command,
+    &gt_start_command,   &gt_stop_command,
+    &gt_status_command,  &gt_top_command,
+    &gt_devices_command, &gt_counters_command,
+    &gt_doctor_command,  &gt_manual_command,
+    &gt_collect_command, NULL,
 };
 
 static void print_usage(FILE *out)

@@ -80,17 +80,26 @@ static const struct gt_field scope[] = {
     REFERENCE(gt_scope, domain, GT_STRING),
 };
 
+static const struct gt_field counter[] = {
+    RECORD(.limit = GT_COUNTER_TYPE_COUNT),
+    REFERENCE(gt_counter, process, GT_PROCESS),
+    REFERENCE(gt_counter, device, GT_DEVICE),
+    REFERENCE(gt_counter, identity, GT_STRING),
+    REFERENCE(gt_counter, unit, GT_STRING),
+    REFERENCE(gt_counter, description, GT_STRING),
+    REFERENCE(gt_counter, expression, GT_STRING),
+    REFERENCE(gt_counter, block, GT_STRING),
+    PLAIN(gt_counter, event),
+    PLAIN(gt_counter, position),
+    PLAIN(gt_counter, passes),
+};
+
 static const struct gt_field kernel[] = {
-    RECORD(.limit = 1),
-    WORK,
-    NAMED("grid_x", gt_kernel, grid[0]),
-    NAMED("grid_y", gt_kernel, grid[1]),
-    NAMED("grid_z", gt_kernel, grid[2]),
-    NAMED("block_x", gt_kernel, block[0]),
-    NAMED("block_y", gt_kernel, block[1]),
-    NAMED("block_z", gt_kernel, block[2]),
-    REFERENCE(gt_kernel, symbol, GT_SYMBOL),
-    PLAIN(gt_kernel, shared_bytes),
+    RECORD(.limit = GT_KERNEL_TYPE_COUNT),   WORK,
+    NAMED("grid_x", gt_kernel, grid[0]),     NAMED("grid_y", gt_kernel, grid[1]),
+    NAMED("grid_z", gt_kernel, grid[2]),     NAMED("block_x", gt_kernel, block[0]),
+    NAMED("block_y", gt_kernel, block[1]),   NAMED("block_z", gt_kernel, block[2]),
+    REFERENCE(gt_kernel, symbol, GT_SYMBOL), PLAIN(gt_kernel, shared_bytes),
     PLAIN(gt_kernel, scratch_bytes),
 };
 
@@ -152,6 +161,20 @@ static const struct gt_field summary[] = {
     FIELD("copy_type", gt_summary, copy_type, .coding = GT_SAME, .limit = GT_COPY_TYPE_COUNT),
 };
 
+static const struct gt_field values[] = {
+    RECORD(.limit = 1),
+    RISING(gt_values, kernel),
+    REFERENCE(gt_values, counter, GT_COUNTER),
+    REFERENCE(gt_values, dimensions, GT_STRING),
+    PLAIN(gt_values, pass),
+};
+
+static const struct gt_field reading[] = {
+    RECORD(.limit = 1),
+    PLAIN(gt_reading, value),
+    REFERENCE(gt_reading, counter, GT_COUNTER),
+};
+
 #define KIND(name, type, fields)                            \
     {                                                       \
         name, sizeof(struct type), fields, GT_COUNT(fields) \
@@ -165,6 +188,7 @@ const struct gt_kind_info gt_kinds[GT_KIND_COUNT] = {
     [GT_LABEL] = KIND("label", gt_label, label),
     [GT_SYMBOL] = KIND("symbol", gt_symbol, symbol),
     [GT_SCOPE] = KIND("scope", gt_scope, scope),
+    [GT_COUNTER] = KIND("counter", gt_counter, counter),
     [GT_CALL] = KIND("call", gt_record, call),
     [GT_KERNEL] = KIND("kernel", gt_kernel, kernel),
     [GT_COPY] = KIND("copy", gt_copy, copy),
@@ -175,6 +199,8 @@ const struct gt_kind_info gt_kinds[GT_KIND_COUNT] = {
     [GT_NOTE] = KIND("note", gt_record, note),
     [GT_STATE] = KIND("state", gt_state, state),
     [GT_SUMMARY] = KIND("summary", gt_summary, summary),
+    [GT_VALUES] = KIND("values", gt_values, values),
+    [GT_READING] = KIND("reading", gt_reading, reading),
     [GT_FINISH] = {.size = sizeof(struct gt_record)},
     [GT_CLOCK_PAIR] = {.size = sizeof(struct gt_clock_pair)},
 };

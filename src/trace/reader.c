@@ -182,7 +182,7 @@ static void count_rows(struct gt_trace *trace)
         if (kind < GT_FIRST_EVENT || header->snapshot)
             continue;
         status->rows[kind] += header->rows;
-        if (gt_is_operation(kind) || kind == GT_SUMMARY) {
+        if (gt_is_operation(kind) || kind == GT_SUMMARY || kind == GT_READING) {
             uint64_t shift = trace->files.items[chunk->file].shift;
             status->begin = GT_MIN(status->begin, header->begin + shift);
             status->end = GT_MAX(status->end, header->end + shift);

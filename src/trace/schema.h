@@ -21,6 +21,7 @@ enum gt_kind {
     GT_LABEL,
     GT_SYMBOL,
     GT_SCOPE,
+    GT_COUNTER,
     /* Events. */
     GT_CALL,
     GT_KERNEL,
@@ -32,6 +33,8 @@ enum gt_kind {
     GT_NOTE,
     GT_STATE,
     GT_SUMMARY,
+    GT_VALUES,
+    GT_READING,
     /* These exist in rings only. */
     GT_FINISH,
     GT_CLOCK_PAIR,
@@ -143,6 +146,26 @@ struct gt_scope {
     uint32_t domain; /* -> string */
 };
 
+enum gt_counter_type {
+    GT_MEASURED_COUNTER, /* a GPU counts it for each kernel */
+    GT_DERIVED_COUNTER,  /* its expression names other counters of the same device */
+    GT_SUMMING_COUNTER,  /* the same, and a bare name there stands for the counter's total */
+    GT_SAMPLED_COUNTER,  /* a quantity of a whole GPU, read over time */
+    GT_COUNTER_TYPE_COUNT
+};
+
+/* The text is its name. docs/counters.md gives the language of expressions. */
+struct gt_counter {
+    struct gt_record record;
+    uint32_t process, device;               /* -> process, device; 0 if it is sampled */
+    uint32_t identity;                      /* -> string: that of the GPU, if it is sampled */
+    uint32_t unit, description, expression; /* -> string */
+    uint32_t block;                         /* -> string: the part of the GPU that counts it */
+    uint32_t event;                         /* its number there */
+    uint32_t position; /* from 1, in the user's list; 0 if it only serves other counters */
+    uint32_t passes;   /* that the list needs on this device */
+};
+
 /* The clock whose ticks are in the begin and end of work. */
 enum { GT_HOST_TICKS, GT_HOST_NANOSECONDS, GT_FIRST_DEVICE_CLOCK };
 
@@ -159,6 +182,13 @@ struct gt_work {
     uint32_t graph, node;   /* from 1, and the same in every replay; 0 outside graphs */
     uint32_t capture_scope; /* -> scope: the ranges open when the node was captured */
     uint32_t clock;         /* in rings only */
+};
+
+enum gt_kernel_type {
+    GT_FREE_KERNEL,
+    GT_SERIALIZED_KERNEL, /* it had the GPU to itself, so its times are not those of a free run */
+    GT_COUNTED_KERNEL,    /* the same, and a counter that has no values for it was not measured */
+    GT_KERNEL_TYPE_COUNT
 };
 
 struct gt_kernel {
@@ -289,6 +319,23 @@ struct gt_summary {
     uint32_t symbol;   /* -> symbol */
     uint32_t device;   /* -> device */
     uint32_t copy_type;
+};
+
+/* What one counter measured for one kernel; begin and end are the kernel's launch. The bytes are
+ * doubles, one for each combination of the dimensions, of which the last varies fastest. */
+struct gt_values {
+    struct gt_record record;
+    uint64_t kernel;     /* its id */
+    uint32_t counter;    /* -> counter */
+    uint32_t dimensions; /* -> string, such as "XCC=8 INSTANCE=16"; 0 for a single value */
+    uint32_t pass;       /* from 0 */
+};
+
+/* A sampled counter at end or, for a rate, its mean from begin to end. */
+struct gt_reading {
+    struct gt_record record;
+    double value;
+    uint32_t counter; /* -> counter */
 };
 
 /* GT_FINISH is a gt_record that gives the unfinished record of the same id its end, its result and,

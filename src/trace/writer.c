@@ -9,7 +9,7 @@ enum {
 
 struct definition {
     uint32_t stated_epoch;
-    uint32_t first_companion, next_companion; /* the devices and labels of a process */
+    uint32_t first_companion, next_companion; /* a process's devices, labels and counters */
     struct gt_record record[];                /* the kind's struct, then the text */
 };
 
@@ -100,6 +100,8 @@ static uint32_t owning_process(const struct gt_record *record)
 {
     if (record->kind == GT_DEVICE)
         return ((const struct gt_device *)record)->process;
+    if (record->kind == GT_COUNTER)
+        return ((const struct gt_counter *)record)->process;
     return record->kind == GT_LABEL ? ((const struct gt_label *)record)->process : 0;
 }
 

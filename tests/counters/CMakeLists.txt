@@ -1,0 +1,6 @@
+if(GT_SANITIZE MATCHES fuzzer)
+    gt_test_program(fuzz_counters SOURCES fuzz_counters.c LINK gt_tool)
+    target_link_options(tests-fuzz_counters PRIVATE -fsanitize=fuzzer)
+else()
+    gt_test_program(fuzz_counters SOURCES fuzz_counters.c ../faults/seeded.c LINK gt_tool)
+endif()
