@@ -4,7 +4,17 @@
 
 void gt_program_pause(bool paused)
 {
+    gt_join();
+    bool was_paused = gt_capture_word() & GT_HOLD_PAUSED;
     gt_hold(GT_HOLD_PAUSED, paused);
+    if (paused == was_paused)
+        return;
+    uint64_t now = gt_ticks();
+    struct gt_record note = {.kind = GT_NOTE,
+                             .type = paused ? GT_NOTE_STOPPED : GT_NOTE_STARTED,
+                             .begin = now,
+                             .end = now};
+    GT_EMIT(&note);
 }
 
 bool gt_kernel_selected(const char *symbol)
