@@ -37,6 +37,7 @@ struct pair {
 struct comparison {
     const json_object *reports[2];
     const regex_t *only;
+    double scales[2]; /* of each run's times */
 };
 
 /* One section of both runs, from which its rows are made. */
@@ -136,12 +137,13 @@ static void pair_rows(const struct comparison *comparison, int side, struct pair
         json_object *row = gt_take_item(list, i);
         if (!comparison->only || !regexec(comparison->only, gt_get_text(row, "name"), 0, NULL, 0)) {
             struct pair *pair = pair_of(pairs, row);
-            double ns = (double)gt_get_number(row, section->key);
+            double ns = (double)gt_get_number(row, section->key), scale = comparison->scales[side];
             pair->present[side] = true;
             pair->counted = gt_get(row, "calls");
             pair->calls[side] += gt_get_number(row, "calls");
-            pair->ns[side] += ns;
-            pair->variance += is_own_time ? variance_of(row) : variance_per_ns * ns;
+            pair->ns[side] += ns * scale;
+            pair->variance +=
+                (is_own_time ? variance_of(row) : variance_per_ns * ns) * scale * scale;
         }
         json_object_put(row);
     }
@@ -184,9 +186,10 @@ static json_object *compare_section(const struct comparison *comparison,
         common += pair->present[0] && pair->present[1];
     }
     pairs->least_ns =
-        section->least_effect * (section->on_host
-                                     ? (double)gt_get_number(comparison->reports[0], "duration_ns")
-                                     : total.ns[0]);
+        section->least_effect *
+        (section->on_host
+             ? (double)gt_get_number(comparison->reports[0], "duration_ns") * comparison->scales[0]
+             : total.ns[0]);
     if (pairs->list.count)
         qsort(pairs->list.items, pairs->list.count, sizeof(struct pair), compare_changes);
     json_object *object = gt_new_object(), *source = gt_new_source(pairs, release_pairs);
@@ -243,23 +246,50 @@ static void put_doubts(json_object *diff, const json_object *const reports[2])
         gt_add(doubts, gt_json_format("a process of the run after exited with an error"));
     if (!json_object_equal(gt_get(after, "selections"), gt_get(before, "selections")))
         gt_add(doubts, gt_json_format("the runs were recorded with different selections"));
+    if (gt_get_number(before, "captured") & ~gt_get_number(after, "captured"))
+        gt_add(doubts, gt_json_format("the run after was recorded with less in --trace"));
     if (gt_length(gt_get(after, "capture_switches")) !=
         gt_length(gt_get(before, "capture_switches")))
         gt_add(doubts,
                gt_json_format("capture was started and stopped differently in the two runs"));
 }
 
-json_object *gt_diff(const json_object *before, const json_object *after, const regex_t *only)
+/* Two captures of equal length have equal totals, however much slower the steps have become. */
+static void weigh_steps(json_object *diff, struct comparison *comparison, bool per_step)
 {
-    struct comparison comparison = {.reports = {before, after}, .only = only};
+    uint64_t before = gt_get_number(gt_get(diff, "before"), "steps"),
+             after = gt_get_number(gt_get(diff, "after"), "steps");
+    gt_put_flag(diff, "per_step", per_step && before && after);
+    if (per_step && before && after) {
+        comparison->scales[0] = 1 / (double)before;
+        comparison->scales[1] = 1 / (double)after;
+    } else if (per_step) {
+        gt_add(gt_get(diff, "doubts"),
+               gt_json_format("the run %s has no steps, so the totals are compared",
+                              before ? "after" : "before"));
+    } else if (before && after && before != after) {
+        gt_add(gt_get(diff, after < before ? "doubts" : "notes"),
+               gt_json_format("the runs have %s and %s steps; --per-step compares the mean step",
+                              gt_count_text(before).text, gt_count_text(after).text));
+    }
+}
+
+json_object *gt_diff(const json_object *before, const json_object *after, const regex_t *only,
+                     bool per_step)
+{
+    struct comparison comparison = {.reports = {before, after}, .only = only, .scales = {1, 1}};
     json_object *diff = gt_new_object();
     for (int side = 0; side < 2; side++) {
         static const char *const keys[] = {"contents", "complete", "lost", "duration_ns"};
         json_object *run = gt_put(diff, side ? "after" : "before", gt_new_object());
         for (size_t i = 0; i < GT_COUNT(keys); i++)
             gt_put(run, keys[i], json_object_get(gt_get(comparison.reports[side], keys[i])));
+        const json_object *steps = gt_get(comparison.reports[side], "steps");
+        gt_put_number(run, "steps", gt_get_number(steps, "count"));
+        gt_put_known(run, "median_step_ns", gt_get_number(steps, "median_ns"), steps);
     }
     put_doubts(diff, comparison.reports);
+    weigh_steps(diff, &comparison, per_step);
     for (size_t i = 0; i < GT_COUNT(SECTIONS); i++)
         gt_put(diff, SECTIONS[i].name, compare_section(&comparison, &SECTIONS[i]));
     return diff;
@@ -368,6 +398,11 @@ void gt_print_diff(const struct gt_page *page, const json_object *diff)
     gt_print_paragraph(page->out, "Before: ", "%s",
                        gt_get_text(gt_get(diff, "before"), "contents"));
     gt_print_paragraph(page->out, "After:  ", "%s", gt_get_text(gt_get(diff, "after"), "contents"));
+    const json_object *before = gt_get(diff, "before"), *after = gt_get(diff, "after");
+    if (gt_get_number(before, "steps") && gt_get_number(after, "steps"))
+        fprintf(page->out, "The median step took %s before, and %s after.\n",
+                gt_time_text(gt_get_number(before, "median_step_ns")).text,
+                gt_time_text(gt_get_number(after, "median_step_ns")).text);
     for (size_t i = 0; i < gt_length(gt_get(diff, "doubts")); i++)
         gt_print_paragraph(page->out, "warning: ", "%s",
                            json_object_get_string(gt_item(gt_get(diff, "doubts"), i)));
@@ -385,7 +420,8 @@ void gt_print_diff(const struct gt_page *page, const json_object *diff)
             gt_add(totals, text_row(section, SECTIONS[s].title));
     }
     struct gt_page whole_page = {.out = page->out, .most_rows = SIZE_MAX};
-    gt_print_table(&whole_page, "Totals", totals, columns);
+    gt_print_table(&whole_page, gt_get_number(diff, "per_step") ? "Times for each step" : "Totals",
+                   totals, columns);
     json_object_put(totals);
 
     size_t changes = 0;

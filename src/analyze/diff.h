@@ -6,8 +6,10 @@
 
 #include <regex.h>
 
-/* only selects rows by name, and may be NULL. The caller releases the result. */
-json_object *gt_diff(const json_object *before, const json_object *after, const regex_t *only);
+/* only selects rows by name, and may be NULL. per_step divides each run's times by its number of
+ * steps. The caller releases the result. */
+json_object *gt_diff(const json_object *before, const json_object *after, const regex_t *only,
+                     bool per_step);
 void gt_print_diff(const struct gt_page *page, const json_object *diff);
 
 /* The sections of a diff, for help and messages. */

@@ -191,6 +191,10 @@ void gt_put_health(json_object *report, struct gt_trace *trace)
     gt_table_free(&messages.warnings);
     put_missing_ranks(report, warnings, trace);
     put_selections(report, trace);
+    uint32_t captured = 0;
+    for (uint32_t i = 1; i <= gt_definition_count(trace, GT_PROCESS); i++)
+        captured |= ((const struct gt_process *)gt_definition(trace, GT_PROCESS, i))->capture;
+    gt_put_number(report, "captured", captured);
     gt_put(report, "capture_switches", messages.switches);
     gt_put_number(report, "files", status->files);
     gt_put_number(report, "trimmed_files", status->trimmed_files);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FAIL_ABOVE, GATE, ONLY, JSON, TOP, FULL_NAMES };
+enum { FAIL_ABOVE, GATE, ONLY, PER_STEP, STEP, JSON, TOP, FULL_NAMES };
 /* As with diff(1): 1 is an answer, so every error is 2. */
 enum { EXIT_SLOWER = 1, EXIT_TROUBLE = 2 };
 
@@ -14,6 +14,8 @@ static const struct gt_option options[] = {
     [FAIL_ABOVE] = {"fail-above", 0, "N%", "exit with 1 if B takes more than N% longer than A"},
     [GATE] = {"gate", 0, "WHAT", "what that limit is for: " GT_DIFF_SECTIONS},
     [ONLY] = {"only", 0, "REGEX", "compare only the names that match"},
+    [PER_STEP] = {"per-step", 0, NULL, "compare the mean step, for runs that did unequal work"},
+    [STEP] = {"step", 0, "NAME", "the range that marks a step, as for report"},
     [JSON] = GT_JSON_OPTION,
     [TOP] = GT_TOP_OPTION,
     [FULL_NAMES] = GT_FULL_NAMES_OPTION,
@@ -27,7 +29,7 @@ static bool parse_percentage(const char *text, double *share)
 }
 
 /* Returns NULL if a run cannot be read. */
-static json_object *compare(char **paths, const regex_t *only)
+static json_object *compare(char **paths, const char *const *values, const regex_t *only)
 {
     struct gt_error error;
     struct gt_trace *before = gt_trace_open((const char *const *)paths, 1, &error);
@@ -35,9 +37,9 @@ static json_object *compare(char **paths, const regex_t *only)
         before ? gt_trace_open((const char *const *)paths + 1, 1, &error) : NULL;
     json_object *diff = NULL;
     if (after) {
-        json_object *reports[] = {gt_report(before, (struct gt_analysis_options){0}),
-                                  gt_report(after, (struct gt_analysis_options){0})};
-        diff = gt_diff(reports[0], reports[1], only);
+        struct gt_analysis_options choice = {.step = values[STEP]};
+        json_object *reports[] = {gt_report(before, choice), gt_report(after, choice)};
+        diff = gt_diff(reports[0], reports[1], only, values[PER_STEP]);
         json_object_put(reports[0]);
         json_object_put(reports[1]);
         gt_trace_close(after);
@@ -87,7 +89,7 @@ static int run(const char *const *values, char **operands, size_t operand_count)
     }
 
     gt_out_of_memory_status = EXIT_TROUBLE;
-    json_object *diff = compare(operands, values[ONLY] ? &only : NULL);
+    json_object *diff = compare(operands, values, values[ONLY] ? &only : NULL);
     if (values[ONLY])
         regfree(&only);
     int status = diff ? answer(diff, values, &page, share) : EXIT_TROUBLE;

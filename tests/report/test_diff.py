@@ -65,7 +65,7 @@ def test_at_most_one_false_alarm_in_100_pairs():
     alarms = 0
     for a, b in list(itertools.combinations(range(15), 2))[:100]:
         run = gputap("diff", "--json", "--fail-above=0%", f"{a}.gputap", f"{b}.gputap", status=None)
-        sections = [x for x in json.loads(run.stdout).values() if "rows" in x]
+        sections = [x for x in json.loads(run.stdout).values() if type(x) is dict and "rows" in x]
         alarms += run.returncode != 0 or any(map(changed, sections))
     assert alarms <= 1
 
@@ -140,3 +140,24 @@ def test_the_gate_refuses_a_run_that_failed_early_or_lacks_its_last_rank():
 def test_errors_exit_with_2(arguments, message):
     make(steps=1).write("a.gputap")
     assert message in gputap("diff", *arguments.split(), status=2).stderr
+
+
+def test_captures_of_equal_length_are_compared_by_the_step():
+    for path, ns in [("a.gputap", 1000 * US), ("b.gputap", 1200 * US)]:
+        program = Program()
+        while (begin := program.now) < 120 * MS:
+            program.launch("gemm", ns, scope=program.scope("decode"))
+            program.wait()
+            program.range("decode", begin, program.now)
+        program.write(path)
+    gate = ["--step", "decode", "--fail-above", "10%"]
+    assert "119 and 100 steps; --per-step" in diff(*gate, status=2)[1]
+    result, _ = diff(*gate, "--per-step", status=1)
+    assert by_name(result["kernels"]["rows"], "change_ns") == {"gemm": 200 * US}
+    assert "has no steps" in diff("--per-step", "--fail-above", "10%", status=2)[1]
+
+
+def test_the_gate_refuses_a_run_that_traced_less():
+    make(capture=0b10111).write("a.gputap")
+    make(capture=0b00111).write("b.gputap")
+    assert "less in --trace" in diff("--fail-above", "10%", "--gate", "api", status=2)[1]
