@@ -94,7 +94,7 @@ static void read_processes(struct gt_analysis *analysis)
                             .of_process = gt_zeroed(count + 1, sizeof(uint32_t)),
                             .stale = gt_zeroed(count + 1, sizeof(bool))};
     for (uint32_t process = 1; process <= count; process++) {
-        groups.of_process[process] = process;
+        groups.of_process[process] = analysis->steps.process = process;
         read_group(analysis, &groups, process, true);
     }
     while (join_overlapping(&groups))
@@ -157,6 +157,8 @@ struct gt_analysis *gt_analyze(struct gt_trace *trace, struct gt_analysis_option
                                      .steps.range = step_range(trace, options.step),
                                      .call_classes = one_for_each(trace, GT_FUNCTION, 1),
                                      .kernel_classes = one_for_each(trace, GT_SYMBOL, 1)};
+    analysis->blind = gt_find_blind_stretches(trace);
+    analysis->steps.blind = &analysis->blind;
     analysis->stats->folds_operators = true;
     analysis->origins = gt_origins_new(analysis->stats);
     analysis->timelines = gt_zeroed(analysis->gpus.table.lines.count, sizeof(struct gt_timeline));
@@ -186,6 +188,7 @@ void gt_analysis_free(struct gt_analysis *analysis)
     gt_collectives_free(&analysis->collectives);
     gt_steps_free(&analysis->steps);
     gt_stats_free(analysis->stats);
+    free(analysis->blind.items);
     free(analysis->device_used);
     free(analysis->totals_only);
     free(analysis->ranges);

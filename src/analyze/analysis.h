@@ -25,6 +25,7 @@ struct gt_analysis {
     struct gt_origins origins;
     struct gt_collectives collectives;
     struct gt_steps steps;
+    gt_blind_stretches blind;
     uint64_t bad_times, shifted;
     struct gt_line **ranges; /* by a gt_idle's range */
 

@@ -13,7 +13,7 @@ struct arrival {
 
 struct gt_pending_collective {
     struct gt_line *line;
-    uint64_t call;
+    uint64_t call, bytes;
     uint64_t meeting;    /* its key; 0 once the rank has arrived, or if there is none */
     uint64_t group_size; /* the calls so far that share its kernels, itself included */
     uint64_t earlier;    /* the number of the one before it in that group */
@@ -25,6 +25,7 @@ struct meeting {
     struct arrival last;
     uint64_t last_but_one, sum;
     int32_t arrived;
+    uint32_t line;
 };
 
 struct gt_collectives gt_collectives_new(struct gt_trace *trace)
@@ -34,6 +35,17 @@ struct gt_collectives gt_collectives_new(struct gt_trace *trace)
         .trace = trace,
         .lateness = gt_zeroed(processes, sizeof(struct gt_lateness)),
         .pending = gt_zeroed(MOST_PENDING, sizeof(struct gt_pending_collective))};
+}
+
+static void count_straggler(struct gt_collectives *collectives, uint32_t line, uint32_t process,
+                            uint64_t waited)
+{
+    struct gt_straggler *straggler = &collectives->stragglers.items[line];
+    uint64_t times =
+        ++gt_map_entry(&collectives->times_last, ((uint64_t)line + 1) << 32 | process)->value;
+    straggler->waited_ns += waited;
+    if (times > straggler->times_last)
+        *straggler = (struct gt_straggler){process, times, straggler->waited_ns};
 }
 
 static void close_meeting(struct gt_collectives *collectives, struct meeting *meeting)
@@ -47,7 +59,9 @@ static void close_meeting(struct gt_collectives *collectives, struct meeting *me
         lateness->times_last++;
         lateness->times_beyond_error += lag > gt_trace_status(collectives->trace)->clock_error;
         lateness->lag_ns += lag;
-        lateness->waited_ns += last->time * (uint64_t)meeting->arrived - meeting->sum;
+        uint64_t waited = last->time * (uint64_t)meeting->arrived - meeting->sum;
+        lateness->waited_ns += waited;
+        count_straggler(collectives, meeting->line, last->process, waited);
         lateness->device = last->device;
         lateness->rank = last->rank;
     }
@@ -70,6 +84,8 @@ static void arrive(struct gt_collectives *collectives, struct gt_pending_collect
         entry->pointer = gt_zeroed(1, sizeof(struct meeting));
     }
     struct meeting *meeting = entry->pointer;
+    collectives->lateness[pending->arrival.process].arrivals++;
+    meeting->line = pending->line->index;
     meeting->sum += time;
     meeting->last_but_one = GT_MAX(meeting->last_but_one, GT_MIN(time, meeting->last.time));
     if (time >= meeting->last.time)
@@ -111,7 +127,8 @@ void gt_collectives_call(struct gt_collectives *collectives, uint32_t process,
     const char *name = gt_text(collectives->trace, GT_FUNCTION, record->type);
     struct gt_line *line =
         gt_table_line(&collectives->table, (uint32_t)call->ranks, name, strlen(name));
-    line->calls++;
+    if (!line->calls++)
+        *GT_PUSH(&collectives->stragglers) = (struct gt_straggler){0};
     line->failures += record->result != 0;
     line->bytes += call->bytes;
     gt_times_add(&line->times, record->end - record->begin);
@@ -123,6 +140,7 @@ void gt_collectives_call(struct gt_collectives *collectives, uint32_t process,
     *pending = (struct gt_pending_collective){
         .line = line,
         .call = call->call,
+        .bytes = call->bytes,
         .meeting = meeting_of(call, line),
         .group_size = 1,
         .arrival = {
@@ -148,6 +166,8 @@ bool gt_collectives_work(struct gt_collectives *collectives, const struct gt_wor
          pending = numbered(collectives, pending->earlier)) {
         uint64_t share = left / pending->group_size;
         left -= share;
+        collectives->work_bytes += pending->bytes;
+        pending->bytes = 0;
         pending->line->device_ns += share;
         if (!gt_trace_status(collectives->trace)->rows[GT_SUMMARY])
             pending->arrival.time = work->record.begin;
@@ -176,6 +196,8 @@ void gt_collectives_free(struct gt_collectives *collectives)
 {
     gt_table_free(&collectives->table);
     gt_map_free(&collectives->by_call);
+    gt_map_free(&collectives->times_last);
+    free(collectives->stragglers.items);
     free(collectives->lateness);
     free(collectives->pending);
 }

@@ -9,6 +9,7 @@
 
 /* Sums over the collectives that one process was the last to reach. */
 struct gt_lateness {
+    uint64_t arrivals; /* at all collectives, last or not */
     uint64_t times_last, times_beyond_error;
     uint64_t lag_ns;    /* behind the last rank but one */
     uint64_t waited_ns; /* by all other ranks */
@@ -16,14 +17,23 @@ struct gt_lateness {
     int32_t rank;       /* in the communicator */
 };
 
+/* The process that was most often the last to reach the collectives of one line. */
+struct gt_straggler {
+    uint32_t process;
+    uint64_t times_last, waited_ns; /* waited_ns is for all late processes */
+};
+
 struct gt_collectives {
-    struct gt_table table;        /* by function; the tag is the number of ranks */
-    struct gt_lateness *lateness; /* by process */
-    uint64_t matched;             /* collectives that were seen on two ranks or more */
-    uint64_t partial;             /* that were not seen on all of their ranks */
-    uint64_t skipped;             /* arrivals for which there was no room */
+    struct gt_table table;                    /* by function; the tag is the number of ranks */
+    struct gt_lateness *lateness;             /* by process */
+    uint64_t matched;                         /* collectives that were seen on two ranks or more */
+    uint64_t partial;                         /* that were not seen on all of their ranks */
+    uint64_t skipped;                         /* arrivals for which there was no room */
+    GT_ARRAY(struct gt_straggler) stragglers; /* by the index of a line */
+    uint64_t work_bytes; /* of the collectives that the latest work was the first to serve */
 
     struct gt_trace *trace;
+    struct gt_map times_last; /* by line and process */
     struct gt_map meetings, by_call;
     struct gt_pending_collective *pending; /* a ring of the latest calls of the present process */
     uint64_t pending_count;

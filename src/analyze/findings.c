@@ -104,6 +104,17 @@ static char *culprit(const json_object *report, enum gt_habit habit, uint64_t ha
                      *range ? "\"" : "");
 }
 
+/* Work that a selection left out looks like a gap: any with --kernel, a long one with --range. */
+static bool is_hidden_by_selection(const json_object *report, enum gt_habit habit)
+{
+    const json_object *selections = gt_get(report, "selections");
+    for (size_t i = 0; habit <= GT_HOST_BOUND && i < gt_length(selections); i++)
+        if (habit == GT_HOST_BOUND || strncmp(json_object_get_string(gt_item(selections, i)),
+                                              "--range", strlen("--range")) != 0)
+            return true;
+    return false;
+}
+
 static void find_habit(json_object *report, const struct gt_analysis *analysis, enum gt_habit habit)
 {
     const struct kind *kind = &HABITS[habit];
@@ -112,7 +123,8 @@ static void find_habit(json_object *report, const struct gt_analysis *analysis, 
         sum.ns += analysis->timelines[gpu].habits[habit].ns;
         sum.count += analysis->timelines[gpu].habits[habit].count;
     }
-    json_object *finding = sum.count >= kind->fewest ? find(report, kind, (double)sum.ns) : NULL;
+    bool counts = sum.count >= kind->fewest && !is_hidden_by_selection(report, habit);
+    json_object *finding = counts ? find(report, kind, (double)sum.ns) : NULL;
     if (!finding)
         return;
     char *where = culprit(report, habit, sum.ns);
@@ -180,7 +192,7 @@ static void find_small_grids(json_object *report, const struct gt_analysis *anal
 static void find_late_rank(json_object *report)
 {
     const json_object *rank = gt_item(gt_get(report, "late_ranks"), 0);
-    uint64_t matched = gt_get_number(report, "matched_collectives");
+    uint64_t matched = gt_get_number(rank, "collectives");
     if (4 * gt_get_number(rank, "times_beyond_clock_error") <= 3 * matched)
         return;
     json_object *finding = find(report, &LATE_RANK, (double)gt_get_number(rank, "total_ns"));

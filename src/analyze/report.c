@@ -2,15 +2,13 @@
 
 #include "analyze/activity.h"
 #include "analyze/health.h"
+#include "analyze/occupancy.h"
 #include "analyze/summary.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { FEWEST_STEPS = 2 };
-static const double SLOWEST_SHARE = 0.01;
-
-static void put_spread(json_object *row, const struct gt_times *times)
+void gt_put_spread(json_object *row, const struct gt_times *times)
 {
     gt_put_number(row, "total_ns", times->total);
     gt_put_known(row, "min_ns", times->min, times->count);
@@ -25,7 +23,7 @@ static void put_spread(json_object *row, const struct gt_times *times)
 static void put_totals(json_object *row, const struct gt_line *line)
 {
     gt_put_number(row, "calls", line->calls);
-    put_spread(row, &line->times);
+    gt_put_spread(row, &line->times);
     if (line->calls > line->times.count)
         gt_put_number(row, "bad_times", line->calls - line->times.count);
 }
@@ -109,10 +107,21 @@ static void fill_range(json_object *row, json_object *source, size_t index)
     gt_put_number(row, "operations", line->operations);
 }
 
+/* The rank in the job if there is one, and else the one in the communicator. */
+static int32_t rank_of(const struct gt_analysis *analysis, uint32_t index)
+{
+    const struct gt_process *process = gt_definition(analysis->trace, GT_PROCESS, index);
+    return process->rank >= 0 ? process->rank : analysis->collectives.lateness[index].rank;
+}
+
 static void fill_collective(json_object *row, json_object *source, size_t index)
 {
-    const struct gt_line *line =
-        put_line(row, &source_of(source)->analysis->collectives.table, index);
+    const struct gt_analysis *analysis = source_of(source)->analysis;
+    const struct gt_line *line = put_line(row, &analysis->collectives.table, index);
+    const struct gt_straggler *last = &analysis->collectives.stragglers.items[line->index];
+    gt_put_known(row, "last_rank", (uint64_t)rank_of(analysis, last->process), last->times_last);
+    gt_put_number(row, "times_last", last->times_last);
+    gt_put_number(row, "waited_ns", last->waited_ns);
     gt_put_number(row, "bytes", line->bytes);
     gt_put_number(row, "ranks", line->tag);
     gt_put_number(row, "device_ns", line->device_ns);
@@ -141,6 +150,10 @@ static void fill_shape(json_object *row, json_object *source, size_t index)
     const struct gt_line *line = source_of(source)->shapes[index];
     put_shape(row, stats->trace, gt_shape_of(line),
               gt_text(stats->trace, GT_SYMBOL, kernel_of(stats, line)->example));
+    struct gt_occupancy occupancy = gt_occupancy_of(stats->trace, line->example, gt_shape_of(line));
+    gt_put_known(row, "blocks_per_unit", occupancy.blocks, occupancy.blocks);
+    gt_put_known(row, "occupancy_percent", occupancy.percent, occupancy.blocks);
+    gt_put_text(row, "limited_by", occupancy.limit);
     put_totals(row, line);
 }
 
@@ -191,47 +204,6 @@ static void put_tables(json_object *report, json_object *source)
         gt_put(report, tables[i].key, gt_new_lazy_list(tables[i].rows));
 }
 
-static void add_step_part(json_object *parts, const char *name, const double ns[3])
-{
-    json_object *row = gt_add(parts, gt_new_object());
-    gt_put_text(row, "name", name);
-    gt_put_rounded(row, "mean_ns", ns[0]);
-    gt_put_rounded(row, "typical_ns", ns[1]);
-    gt_put_rounded(row, "slowest_ns", ns[2]);
-    gt_put_signed(row, "extra_ns",
-                  gt_get_signed(row, "slowest_ns") - gt_get_signed(row, "typical_ns"));
-}
-
-static void put_steps(json_object *report, const struct gt_steps *steps)
-{
-    static const char *const names[GT_WORK_CLASS_COUNT] = {[GT_MATRIX_WORK] = "matrix products",
-                                                           [GT_ATTENTION_WORK] = "attention",
-                                                           [GT_OTHER_WORK] = "other kernels",
-                                                           [GT_COLLECTIVE_WORK] = "collectives",
-                                                           [GT_COPY_WORK] = "copies"};
-    json_object *object =
-        gt_put(report, "steps", steps->times.count >= FEWEST_STEPS ? gt_new_object() : NULL);
-    if (!object)
-        return;
-    gt_put_text(object, "range", steps->range);
-    gt_put_number(object, "count", steps->times.count);
-    put_spread(object, &steps->times);
-    const struct gt_step_parts groups[] = {gt_steps_between(steps, 0, 1),
-                                           gt_steps_between(steps, 0.25, 0.75),
-                                           gt_steps_between(steps, 1 - SLOWEST_SHARE, 1)};
-    json_object *parts = gt_put(object, "parts", gt_new_list());
-    double idle[GT_COUNT(groups)], ns[GT_COUNT(groups)];
-    for (size_t g = 0; g < GT_COUNT(groups); g++)
-        idle[g] = groups[g].total_ns / groups[g].steps;
-    for (size_t class = 0; class < GT_WORK_CLASS_COUNT; class ++) {
-        for (size_t g = 0; g < GT_COUNT(groups); g++)
-            idle[g] -= ns[g] = groups[g].class_ns[class] / groups[g].steps;
-        if (ns[0] > 0)
-            add_step_part(parts, names[class], ns);
-    }
-    add_step_part(parts, "idle", idle);
-}
-
 static void put_late_ranks(json_object *report, const struct gt_analysis *analysis)
 {
     const struct gt_collectives *collectives = &analysis->collectives;
@@ -243,11 +215,11 @@ static void put_late_ranks(json_object *report, const struct gt_analysis *analys
             continue;
         json_object *row = gt_add(list, gt_new_object());
         gt_put_process_name(row, analysis->trace, process);
-        if (!gt_get(row, "rank"))
-            gt_put_signed(row, "rank", lateness->rank);
+        gt_put_signed(row, "rank", rank_of(analysis, process));
         const struct gt_line *gpu =
             analysis->gpus.table.lines.items[analysis->gpus.of_device[lateness->device]];
         gt_put_text(row, "device", lateness->device ? gpu->name : NULL);
+        gt_put_number(row, "collectives", lateness->arrivals);
         gt_put_number(row, "times_last", lateness->times_last);
         gt_put_number(row, "times_beyond_clock_error", lateness->times_beyond_error);
         gt_put_number(row, "mean_lag_ns", lateness->lag_ns / lateness->times_last);
@@ -309,7 +281,7 @@ json_object *gt_report(struct gt_trace *trace, struct gt_analysis_options option
     gt_put(report, "findings", gt_new_list());
     gt_put(report, "processes", processes);
     gt_put_devices(report, analysis);
-    put_steps(report, &analysis->steps);
+    gt_put_steps(report, analysis);
     put_tables(report, source);
     put_late_ranks(report, analysis);
     put_caveats(report, analysis);

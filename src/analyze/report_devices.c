@@ -15,6 +15,7 @@ static char *name_of_cause(const struct gt_trace *trace, struct gt_idle idle)
     case GT_OTHER_STREAM: return gt_format("another stream");
     case GT_LAUNCH_LATENCY: return gt_format("launch latency");
     case GT_UNKNOWN_CAUSE: return gt_format("cause not recorded");
+    case GT_NOT_CAPTURED: return gt_format("capture off or records lost");
     default: return gt_format("host launched late");
     }
 }
@@ -209,8 +210,10 @@ void gt_put_devices(json_object *report, const struct gt_analysis *analysis)
         if (timeline->operations || timeline->totals_only || (pools[gpu].device && !is_host))
             rows[gpu] = gt_add(devices, describe_gpu(analysis, gpu, &pools[gpu]));
         examined += timeline->totals_only ? 0 : gt_get_number(rows[gpu], "span_ns");
-        for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&timeline->idle, entry));)
+        for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&timeline->idle, entry));) {
             gt_map_entry(&idle, entry->key)->value += entry->value;
+            examined -= gt_idle_of_key(entry->key).cause == GT_NOT_CAPTURED ? entry->value : 0;
+        }
     }
     for (uint32_t i = 1; i <= gt_definition_count(analysis->trace, GT_DEVICE); i++) {
         if (!analysis->device_used[i])

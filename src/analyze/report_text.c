@@ -49,8 +49,7 @@ static void print_opening(FILE *out, const json_object *report)
         gt_print_paragraph(out, "  ", "Recorded with %s. Other work looks like idle time.",
                            json_object_get_string(gt_item(selections, i)));
     if (gt_length(gt_get(report, "capture_switches")))
-        gt_print_paragraph(
-            out, "  ", "Capture was not on all the time. Work outside it looks like idle time.");
+        gt_print_paragraph(out, "  ", "Capture was not on all the time.");
     if (!gt_get(report, "clock_error_ns"))
         gt_print_paragraph(out, "  ",
                            "Hosts are aligned by their wall clocks, whose error is unknown.");
@@ -153,6 +152,15 @@ static void print_devices(const struct gt_page *page, const json_object *report)
     json_object_put(rows);
 }
 
+/* In microseconds, rounded outwards, as report and export take it. */
+static void put_example_cells(json_object *row)
+{
+    gt_put(row, "span",
+           gt_json_format("%" PRIu64 "us %" PRIu64 "us",
+                          gt_get_number(row, "from_ns") / GT_MICROSECOND,
+                          gt_get_number(row, "to_ns") / GT_MICROSECOND + 1));
+}
+
 static void print_steps(const struct gt_page *page, const json_object *steps)
 {
     static const struct gt_column columns[] = {GT_TIME_COLUMN("Mean", "mean_ns"),
@@ -161,6 +169,10 @@ static void print_steps(const struct gt_page *page, const json_object *steps)
                                                GT_TIME_COLUMN("Slowest 1%", "slowest_ns"),
                                                {"Extra", "extra_ns", GT_CELL_TIME_CHANGE, NULL},
                                                GT_NAME_COLUMN("Part", "name")};
+    static const struct gt_column examples[] = {
+        GT_TIME_COLUMN("Time", "total_ns"), GT_WORDS_COLUMN("--from, --to", "span"),
+        GT_WORDS_COLUMN("Rank", "rank"), GT_TIME_COLUMN("Extra", "cause_ns"),
+        GT_NAME_COLUMN("Greatest cause", "name")};
     char *range = gt_short_name(gt_get_text(steps, "range"), GT_PAGE_WIDTH / 5);
     char *title =
         gt_format("Steps: %s x %s, median %s, 99th percentile %s, longest %s",
@@ -168,6 +180,12 @@ static void print_steps(const struct gt_page *page, const json_object *steps)
                   gt_get(steps, "range") ? range : "graph launch", time_of(steps, "median_ns").text,
                   time_of(steps, "p99_ns").text, time_of(steps, "max_ns").text);
     gt_print_table(page, title, gt_get(steps, "parts"), columns);
+    if (gt_get_number(steps, "copy_bytes") || gt_get_number(steps, "collective_bytes"))
+        fprintf(page->out, "  The mean step moves %s in copies and %s in collectives.\n",
+                gt_bytes_text(gt_get_number(steps, "copy_bytes")).text,
+                gt_bytes_text(gt_get_number(steps, "collective_bytes")).text);
+    print_with(page, "Single steps: a typical one, and the slowest", gt_get(steps, "examples"),
+               examples, put_example_cells);
     free(title);
     free(range);
 }
@@ -195,8 +213,15 @@ static void print_kernels(const struct gt_page *page, const json_object *kernels
         GT_TIME_COLUMN("Total", "total_ns"),   GT_COUNT_COLUMN("Calls", "calls"),
         GT_TIME_COLUMN("Median", "median_ns"), GT_TIME_COLUMN("Std dev", "stddev_ns"),
         GT_WORDS_COLUMN("Grid", "grid"),       GT_WORDS_COLUMN("Block", "block"),
-        GT_COUNT_COLUMN("Regs", "registers"),  GT_BYTES_COLUMN("Shared", "shared_bytes"),
         GT_NAME_COLUMN("Kernel", "name")};
+    static const struct gt_column resource_columns[] = {
+        GT_WORDS_COLUMN("Block", "block"),
+        GT_COUNT_COLUMN("Regs", "registers"),
+        GT_BYTES_COLUMN("Shared", "shared_bytes"),
+        GT_BYTES_COLUMN("Scratch", "scratch_bytes"),
+        GT_WORDS_COLUMN("Occupancy, limit", "occupancy"),
+        GT_NAME_COLUMN("Kernel", "name")};
+    bool has_resources = false;
     gt_print_table(page, "Kernels", kernels, columns);
     json_object *rows = gt_new_list();
     for (size_t k = 0; k < gt_length(kernels); k++) {
@@ -210,10 +235,17 @@ static void print_kernels(const struct gt_page *page, const json_object *kernels
             gt_put(row, "name", json_object_get(gt_get(kernel, "name")));
             gt_put(row, "grid", dimensions(gt_get(row, "grid")));
             gt_put(row, "block", dimensions(gt_get(row, "block")));
+            has_resources |= gt_get_number(row, "registers") || gt_get_number(row, "shared_bytes");
+            if (gt_get(row, "occupancy_percent"))
+                gt_put(row, "occupancy",
+                       gt_json_format("%s%% %s", gt_get_text(row, "occupancy_percent"),
+                                      gt_get_text(row, "limited_by")));
         }
         json_object_put(kernel);
     }
     gt_print_table(page, "Kernels by launch shape, with grids in work-items", rows, shape_columns);
+    if (has_resources)
+        gt_print_table(page, "What those launches use", rows, resource_columns);
     json_object_put(rows);
 }
 
@@ -278,11 +310,15 @@ static void print_other_tables(const struct gt_page *page, const json_object *re
         GT_TIME_COLUMN("On device", "device_ns"), GT_TIME_COLUMN("In calls", "total_ns"),
         GT_COUNT_COLUMN("Calls", "calls"),        GT_COUNT_COLUMN("Ranks", "ranks"),
         GT_BYTES_COLUMN("Bytes", "bytes"),        {"Rate", "bytes", GT_CELL_RATE, "device_ns"},
+        GT_TIME_COLUMN("Waited", "waited_ns"),    GT_WORDS_COLUMN("Last rank", "last_rank"),
         GT_NAME_COLUMN("Collective", "name")};
     static const struct gt_column ranks[] = {
-        GT_TIME_COLUMN("Others waited", "total_ns"), GT_COUNT_COLUMN("Times last", "times_last"),
+        GT_TIME_COLUMN("Others waited", "total_ns"),
+        GT_COUNT_COLUMN("Times last", "times_last"),
+        GT_COUNT_COLUMN("Of", "collectives"),
         GT_COUNT_COLUMN("Beyond clock error", "times_beyond_clock_error"),
-        GT_TIME_COLUMN("Mean lag", "mean_lag_ns"), GT_NAME_COLUMN("Rank", "label")};
+        GT_TIME_COLUMN("Mean lag", "mean_lag_ns"),
+        GT_NAME_COLUMN("Rank", "label")};
     static const struct gt_column memory[] = {GT_BYTES_COLUMN("Peak", "peak_bytes"),
                                               GT_TIME_COLUMN("At", "peak_at_ns"),
                                               GT_COUNT_COLUMN("Allocations", "allocations"),

@@ -42,13 +42,19 @@ static const struct gt_step_mark *mark_at(const struct gt_steps *steps, uint64_t
 
 void gt_steps_close(struct gt_steps *steps, struct gt_step *step)
 {
-    if (step->open) {
+    const struct gt_blind_stretch *blind = gt_blind_in(steps->blind, step->begin, step->end);
+    if (step->open && !(blind && blind->begin >= step->begin && blind->end <= step->end)) {
         uint64_t ns = step->end - step->begin;
+        step->process = steps->process;
+        steps->copy_bytes += step->copy_bytes;
+        steps->collective_bytes += step->collective_bytes;
         gt_times_add(&steps->times, ns);
         struct gt_map_entry *entry = gt_map_entry(&steps->parts, gt_time_bucket(ns) + 1);
         if (!entry->pointer)
             entry->pointer = gt_zeroed(1, sizeof(struct gt_step_parts));
         struct gt_step_parts *parts = entry->pointer;
+        if (ns >= parts->longest.end - parts->longest.begin)
+            parts->longest = *step;
         parts->steps++;
         parts->total_ns += (double)ns;
         for (size_t i = 0; i < GT_WORK_CLASS_COUNT; i++)
@@ -81,6 +87,8 @@ static void follow_graph(struct gt_steps *steps, struct gt_step *step, const str
             step->class_ns[i] += step->after_graph_ns[i];
             step->after_graph_ns[i] = 0;
         }
+    step->copy_bytes += step->after_graph_bytes;
+    step->after_graph_bytes = 0;
     bool same_launch = work->call ? work->call == step->call
                                   : work->graph == step->graph && work->node != step->first_node;
     if (!step->open || (work->launched > step->id && !same_launch)) {
@@ -124,6 +132,23 @@ struct gt_step_parts gt_steps_between(const struct gt_steps *steps, double low, 
             sum.class_ns[i] += share * parts->class_ns[i];
     }
     return sum;
+}
+
+const struct gt_step *gt_step_at(const struct gt_steps *steps, uint64_t slower)
+{
+    for (uint32_t bucket = gt_time_bucket(steps->times.max);; bucket--) {
+        const struct gt_step_parts *parts = gt_map_pointer(&steps->parts, bucket + 1);
+        if (parts && slower < (uint64_t)parts->steps)
+            return &parts->longest;
+        slower -= parts ? (uint64_t)parts->steps : 0;
+    }
+}
+
+uint64_t gt_steps_like(const struct gt_steps *steps, const struct gt_step *step)
+{
+    const struct gt_step_parts *parts =
+        gt_map_pointer(&steps->parts, gt_time_bucket(step->end - step->begin) + 1);
+    return (uint64_t)parts->steps;
 }
 
 void gt_steps_free(struct gt_steps *steps)

@@ -131,6 +131,7 @@ static inline void count_work(struct sweep *sweep, const struct gt_work *work)
     analysis->shifted += (work->record.flags & GT_SHIFTED) != 0;
     gt_origins_work(&analysis->origins, work);
     take_collectives(sweep, work->record.begin);
+    analysis->collectives.work_bytes = 0;
     /* A symbol that a collective has launched is a collective's in graphs too, which have no call.
      */
     if (analysis->collectives.by_call.count && gt_collectives_work(&analysis->collectives, work) &&
@@ -164,7 +165,8 @@ static inline void take_work(struct sweep *sweep, uint32_t process, const struct
     struct gt_timeline *timeline = &(*usage)->timeline;
     enum gt_work_class class = class_of(analysis, work);
     if (sweep->first_reading && (analysis->steps.range || work->graph || (*usage)->step.open))
-        gt_steps_work(&analysis->steps, &(*usage)->step, work, class, timeline->busy.until);
+        gt_steps_work(&analysis->steps, &(*usage)->step, work, class, timeline->busy.until,
+                      analysis->collectives.work_bytes);
     uint32_t range = work->scope ? gt_scope_line(&analysis->origins, work->scope)->index + 1 : 0;
     gt_scene_work(&sweep->scene, timeline, process, work, class, range);
 }
@@ -187,6 +189,7 @@ void gt_sweep(struct gt_analysis *analysis, const bool *processes, bool first_re
     size_t symbols = (size_t)gt_definition_count(analysis->trace, GT_SYMBOL) + 1;
     struct sweep sweep = {.analysis = analysis,
                           .first_reading = first_reading,
+                          .scene.blind = &analysis->blind,
                           .scene.call_classes = analysis->call_classes,
                           .scene.has_run = gt_zeroed(symbols, sizeof(bool)),
                           .of_device = gt_zeroed(devices, sizeof(struct gt_usage *)),

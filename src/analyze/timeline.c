@@ -266,6 +266,10 @@ static __attribute__((noinline)) uint64_t explain_late_launch(struct gt_scene *s
 {
     struct gap gap = {.begin = timeline->busy.until, .end = work->record.begin};
     gap.ready = GT_MAX(gap.begin, GT_MIN(work->launched, gap.end));
+    if (gap.ready - gap.begin > SHORT_GAP && gt_blind_in(scene->blind, gap.begin, gap.ready)) {
+        charge(&timeline->idle, idle_key(GT_NOT_CAPTURED, 0, 0), gap.end - gap.begin);
+        return gap.end;
+    }
     explain_host_part(scene, timeline, thread_of(scene, process, work->record.thread), work, &gap);
     tally_gap(scene, timeline, work, &gap);
     return gap.ready;

@@ -3,6 +3,7 @@
 #ifndef GT_ANALYZE_TIMELINE_H
 #define GT_ANALYZE_TIMELINE_H
 
+#include "analyze/blind.h"
 #include "analyze/classes.h"
 #include "support/memory.h"
 
@@ -11,7 +12,8 @@ enum gt_idle_cause {
     GT_HOST_IN_CALL,
     GT_OTHER_STREAM,
     GT_LAUNCH_LATENCY,
-    GT_UNKNOWN_CAUSE
+    GT_UNKNOWN_CAUSE,
+    GT_NOT_CAPTURED
 };
 
 /* A cause of idle time. range is the index of a line of ranges plus 1, or 0 outside ranges. */
@@ -60,6 +62,7 @@ struct gt_timeline {
 /* The threads of some processes, and the timelines of the GPUs that they use. */
 struct gt_scene {
     GT_ARRAY(struct gt_timeline *) timelines;
+    const gt_blind_stretches *blind;
     const uint8_t *call_classes; /* by function */
     bool *has_run;               /* by symbol */
     uint64_t all_busy_until, in_calls_until;

@@ -291,3 +291,90 @@ def test_missing_ranks_are_pointed_out():
     assert (result["missing_ranks"], result["late_ranks"][0]["rank"]) == (1, 2)
     assert any("the first is rank 1" in warning for warning in result["warnings"])
     assert any("20 collectives were not seen on every rank" in w for w in result["warnings"])
+
+
+def test_a_rank_that_is_late_in_one_of_several_communicators():
+    for rank in range(4):
+        trace = Trace(pid=100 + rank, rank=rank, gpus=[f"g{rank}"])
+        for i in range(20):
+            begin, call = i * MS, trace.new_id()
+            fields = {
+                "communicator": 1 + rank // 2,
+                "sequence": i + 1,
+                "rank": rank % 2,
+                "ranks": 2,
+            }
+            name = "ncclAllReduce" if rank > 1 else "ncclAllGather"
+            trace.range("step", begin, begin + MS - 1)
+            trace.event("collective", begin, begin, name=name, call=call, bytes=800, **fields)
+            lag = 600 * US if rank == 3 else (i + rank) % 2
+            launch = {"launched": begin, "scope": trace.scope("step")}
+            trace.kernel("generic", begin + lag, begin + MS - 10, call=call, **launch)
+            trace.copy(begin + MS - 10, begin + MS, 64, **launch)
+        trace.write(f"job/{rank}.gputap")
+    result = report("job")
+    assert "Rank 3 on n1:g3 is the last to reach 20 of 20" in str(result["findings"])
+    reduce = by_name(result["collectives"])["ncclAllReduce"]
+    assert (reduce["last_rank"], reduce["waited_ns"]) == (3, 20 * 600 * US - 10)
+    assert (result["steps"]["collective_bytes"], result["steps"]["copy_bytes"]) == (800, 64)
+
+
+def test_each_slow_step_has_its_time_and_its_cause():
+    def collect_garbage():
+        program.range("schedule", program.now, program.now + 4 * MS + US)
+        program.range("gc", program.now, program.now + 4 * MS)
+        program.now += 4 * MS + US
+
+    program, begins = Program(), []
+    plants = {
+        50: lambda: program.spend("hipMalloc", 5 * MS),
+        150: collect_garbage,
+        250: lambda: program.launch("prefill", 3 * MS),
+        350: lambda: program.transfer(2 * MS, 1 << 20),
+    }
+    for step in range(400):
+        begins.append(program.now)
+        plants.get(step, lambda: None)()
+        program.launch("gemm", MS, scope=program.scope("step"))
+        program.wait()
+        program.range("step", begins[-1], program.now)
+    program.range("serve", 0, program.now)
+    typical, *slow = report(program.write())["steps"]["examples"]
+    assert typical["total_ns"] == 1011 * US
+    assert [(row["name"], round(row["cause_ns"] / MS, 1)) for row in slow] == [
+        ("idle, host in hipMalloc", 5),
+        ("idle, inside gc", 4),
+        ("kernel prefill", 3),
+        ("copy host to device", 2),
+    ]
+    assert [(row["from_ns"], row["to_ns"]) for row in slow] == [
+        (begins[step], begins[step + 1]) for step in plants
+    ]
+    line = next(x for x in gputap("report", "run.gputap").stdout.split("\n") if "l prefill" in x)
+    window = ["--from", line.split()[2], "--to", line.split()[3]]
+    assert by_name(report("run.gputap", flags=window)["kernels"], "calls")["prefill"] == 1
+
+
+@pytest.mark.parametrize("reason", ["stop", "loss"])
+def test_time_that_was_not_captured_is_no_finding_and_no_step(reason):
+    trace = Trace()
+    for begin in [*range(0, 50 * MS, MS), *range(9000 * MS, 9050 * MS, MS)]:
+        trace.kernel("k", begin, begin + MS, launched=begin, call=trace.new_id(), graph=1, node=1)
+    if reason == "loss":
+        trace.event("loss", 51 * MS, 8999 * MS, count=8950)
+    else:
+        trace.event("note", 49 * MS, 49 * MS, type=2)
+        trace.event("note", 9001 * MS, 9001 * MS, type=1)
+    result = report(trace.write())
+    assert causes(result) == {("capture off or records lost", None): 8950 * MS}
+    assert (result["findings"], result["examined_ns"]) == ([], 100 * MS)
+    assert (result["steps"]["count"], result["steps"]["max_ns"]) == (99, MS)
+
+
+@pytest.mark.parametrize(("option", "found"), [("--kernel k", []), ("--range r", ["launch-bound"])])
+def test_gaps_that_a_selection_may_have_made_are_no_finding(option, found):
+    program = Program()
+    program.define("label", process=program.process, type=5, text=option)
+    for plant in (launch_bound, host_bound, launch_bound):
+        plant(program)
+    assert list(by_name(report(program.write())["findings"])) == found

@@ -29,7 +29,7 @@ function opening(report) {
         ...report.problems.map(text => alarm(`${report.complete ? "Note" : "Incomplete"}: ${text}`)),
         ...report.warnings.map(text => alarm(`Warning: ${text}`)),
         ...report.selections.map(text => alarm(`Recorded with ${text}. Other work looks like idle time.`)),
-        report.capture_switches.length && alarm("Capture was not on all the time. Work outside it looks like idle time."),
+        report.capture_switches.length && alarm("Capture was not on all the time."),
         (report.from_ns || report.to_ns) && alarm(
             `This page covers the time from ${timeText(report.from_ns ?? 0)} to ${report.to_ns ? timeText(report.to_ns) : "the end"}.`),
         element("div", {className: "figures"},
@@ -74,6 +74,11 @@ function deviceTime({device_sums: sums, idle_causes: causes}) {
         timeColumn("Time", "total_ns"), shareColumn("Share", "total_ns", sums.span_ns)])];
 }
 
+function showSpan({from_ns: from, total_ns: length}) {
+    timeline.show(from - timeline.data.from_ns - length / 20, length * 1.1);
+    document.getElementById("timeline").scrollIntoView();
+}
+
 function steps(steps) {
     const colours = {"matrix products": "#5fc3a4", attention: "#62bfdc", collectives: "#b391e8", copies: "#6f9ff0", idle: "#f0a95b"};
     const rows = steps.parts.map(part => ({...part, colour: colours[part.name] ?? "#a9c662"}));
@@ -83,7 +88,13 @@ function steps(steps) {
         stack(rows, "mean_ns"),
         table(rows, [nameColumn("Part", row => row.colour), timeColumn("Typical", "typical_ns"),
                      timeColumn("Slowest 1%", "slowest_ns"), timeColumn("Extra", "extra_ns"), timeColumn("Mean", "mean_ns"),
-                     shareColumn("Share", "mean_ns", steps.total_ns / steps.count)])];
+                     shareColumn("Share", "mean_ns", steps.total_ns / steps.count)]),
+        (steps.copy_bytes || steps.collective_bytes) && faint(
+            `The mean step moves ${bytesText(steps.copy_bytes)} in copies and ${bytesText(steps.collective_bytes)} in collectives.`),
+        table(steps.examples, [
+            nameColumn("A typical step, and the slowest by their greatest cause"), timeColumn("Extra", "cause_ns"),
+            column("Process", processName), timeColumn("Time", "total_ns"),
+            column("At", row => row.from_ns + 1, (_, row) => button(`Show at ${timeText(row.from_ns)}`, () => showSpan(row)))])];
 }
 
 function kernelDetails(kernel) {
@@ -91,6 +102,7 @@ function kernelDetails(kernel) {
     return [element("p", {}, element("code", {}, kernel.name)), table(kernel.shapes, [
         column("Grid, in work-items", shape => sizes(shape.grid)), column("Block", shape => sizes(shape.block)),
         countColumn("Registers", "registers"), bytesColumn("Shared", "shared_bytes"), bytesColumn("Scratch", "scratch_bytes"),
+        column("Occupancy", "occupancy_percent", (percent, shape) => `${percent}% ${shape.limited_by ?? ""}`),
         timeColumn("Total", "total_ns"), ...SPREAD])];
 }
 
@@ -121,7 +133,7 @@ function tables(report) {
             faint(`Who reaches ${countText(report.matched_collectives)} collectives last. `,
                   error == null ? "The error between the hosts' clocks is unknown." : error && `Hosts are aligned to within ${timeText(error)}.`),
             of("late_ranks", [column("Rank", row => `rank ${row.rank} on ${row.device ?? row.host}`),
-                              timeColumn("Others waited", "total_ns"), total("late_ranks")[1], countColumn("Times last", "times_last"),
+                              timeColumn("Others waited", "total_ns"), total("late_ranks")[1], countColumn("Times last", "times_last"), countColumn("Of", "collectives"),
                               countColumn("Beyond clock error", "times_beyond_clock_error"), timeColumn("Mean lag", "mean_lag_ns")])]),
         section("Devices", of("devices", [
             column("Device", row => `${row.id} ${row.name}`), column("Used by", row => row.used_by.slice(0, 3).map(processName).join(", ") + (row.used_by[3] ? ", …" : "")),
@@ -133,7 +145,8 @@ function tables(report) {
         section("Copies", of("copies", [nameColumn("Direction", byName), timeColumn("Total", "total_ns"), bytesColumn("Bytes", "bytes"), rateColumn("total_ns"), ...SPREAD])),
         section("Collectives", of("collectives", [
             nameColumn("Collective"), timeColumn("On device", "device_ns"), timeColumn("In calls", "total_ns"), countColumn("Calls", "calls"),
-            countColumn("Ranks", "ranks"), bytesColumn("Bytes", "bytes"), rateColumn("device_ns")])),
+            countColumn("Ranks", "ranks"), bytesColumn("Bytes", "bytes"), rateColumn("device_ns"),
+            timeColumn("Waited", "waited_ns"), column("Last rank", row => row.last_rank?.toString())])),
         section("Ranges", of("ranges", [
             nameColumn("Range", byName), column("Domain", "domain"), timeColumn("Total", "total_ns"), timeColumn("On device", "device_ns"),
             countColumn("Operations", "operations"), ...SPREAD])),
