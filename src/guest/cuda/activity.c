@@ -73,6 +73,7 @@ static void lend_buffer(uint8_t **records, size_t *size, size_t *max_records)
     if (buffer) {
         buffer->number = buffers.next_number++;
         buffer->size = buffers.size;
+        memset(buffer->records, 0, sizeof(struct gt_cupti_record));
         TAILQ_INSERT_TAIL(&buffers.lent, buffer, link);
     }
     pthread_mutex_unlock(&buffers.lock);
@@ -115,10 +116,18 @@ uint64_t gt_cuda_next_buffer(void)
     return atomic_load_explicit(&buffers.next_number, memory_order_relaxed);
 }
 
+/* No record is of kind 0. */
+static bool is_empty(const struct buffer *buffer)
+{
+    return !__atomic_load_n((const uint32_t *)buffer->records, __ATOMIC_RELAXED);
+}
+
 static void settle(void)
 {
     pthread_mutex_lock(&buffers.lock);
     const struct buffer *first = TAILQ_FIRST(&buffers.lent);
+    while (first && is_empty(first))
+        first = TAILQ_NEXT(first, link);
     uint64_t oldest = first ? first->number : buffers.next_number;
     pthread_mutex_unlock(&buffers.lock);
 

@@ -68,14 +68,14 @@ static uint32_t define_properties(int device)
         KIB = 1024,
         KHZ = 1000
     };
-    int warp = GT_MAX(attribute(device, GT_CUDA_WARP_SIZE), 1);
+    int warp = attribute(device, GT_CUDA_WARP_SIZE);
     char text[2 * TEXT_BYTES];
     snprintf(text, sizeof text,
              "simd_count %d\nsimd_per_cu %d\nwave_front_size %d\nmax_waves_per_simd %d\n"
              "lds_size_in_kb %d\nmax_engine_clk_fcompute %d\nvendor_id %d\nlocation_id %d\n"
              "domain %d\n",
              attribute(device, GT_CUDA_MULTIPROCESSORS) * SIMDS_PER_SM, SIMDS_PER_SM, warp,
-             attribute(device, GT_CUDA_THREADS_PER_MULTIPROCESSOR) / warp / SIMDS_PER_SM,
+             attribute(device, GT_CUDA_THREADS_PER_MULTIPROCESSOR) / GT_MAX(warp, 1) / SIMDS_PER_SM,
              attribute(device, GT_CUDA_SHARED_PER_MULTIPROCESSOR) / KIB,
              attribute(device, GT_CUDA_CLOCK_RATE) / KHZ, NVIDIA,
              attribute(device, GT_CUDA_PCI_BUS) << BUS_SHIFT | attribute(device, GT_CUDA_PCI_SLOT)
