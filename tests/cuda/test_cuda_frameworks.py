@@ -88,7 +88,7 @@ def test_clash_with_nsight_is_named(tool, program, outside):
     recorder = [GPUTAP, "record", "-o", "run.gputap", "--"]
     command = [*tool, *recorder] if outside else [*recorder, *tool]
     result = run(*command, WORK / program, "launch:3", "sync", "meet", input="\n", status=None)
-    assert any(line.isdigit() for line in result.stdout.splitlines()), result
+    assert any(line.isdigit() for line in result.stdout.splitlines()), result.stdout + result.stderr
     assert "another tool" in result.stderr + result.stdout
     assert not report("run.gputap")["complete"]
     assert tool[0] != "ncu" or result.stdout.count("gpu__time_duration.sum") == 3

@@ -68,4 +68,4 @@ def test_a_gpu_has_the_identity_that_it_has_in_cuda_and_hip(vendor, identity):
 @pytest.mark.gpu("nvidia")
 def test_cuda_devices_are_those_of_nvidia_smi():
     lines = run("nvidia-smi", "--query-gpu=uuid,name", "--format=csv,noheader").stdout.splitlines()
-    assert sorted(f"{d['id']}, {d['name']}" for d in devices("CUDA", {})) == sorted(lines)
+    assert sorted(f"{d['id']}, {d['product']}" for d in devices("CUDA", {})) == sorted(lines)

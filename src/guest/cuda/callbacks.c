@@ -52,6 +52,7 @@ static const struct {
     {"cuMemRelease", ALLOCATES, GT_CAPTURE_MEMORY},
     {"cu*Synchronize*", WAITS, RECORDS},
     {"cuInit", STARTS_RUNTIME, GT_CAPTURE_API},
+    {"cuModuleGetLoadingMode", STARTS_RUNTIME, GT_CAPTURE_API},
     {"cuProfilerStart", RESUMES, GT_CAPTURE_ALL},
     {"cuProfilerStop", PAUSES, GT_CAPTURE_ALL},
 };
@@ -80,7 +81,6 @@ static struct gt_cuda_symbols symbols = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static uint16_t look_up(uint32_t domain, uint32_t id, const char *name)
 {
-    /* The compiler's calls are not the program's, but for the one that <<<>>> becomes. */
     if (domain == GT_CUPTI_RUNTIME && name[0] == '_') {
         uint16_t launch = gt_function_named(GT_API_CUDA_RUNTIME, name + strlen("__"));
         return launch && strstr(name, "LaunchKernel") ? launch : LEFT_OUT;
@@ -173,12 +173,11 @@ static struct gt_cuda_launch *begin_launch(enum role role, const struct gt_cupti
 static void enter_driver(struct frame *frame, uint16_t function, const struct gt_cupti_call *call)
 {
     enum role role = roles[frame->id];
-    if (role == STARTS_RUNTIME)
-        gt_cuda_watch_runtimes();
-    gt_cuda_rewatch_runtimes();
     /* Work that no runtime call accounts for gets the driver's, so that all work has a call. */
     bool stands_in =
         role >= LAUNCHES && role <= WAITS && !gt_thread.call && gt_capturing(GT_CAPTURE_API);
+    if (stands_in || role == STARTS_RUNTIME)
+        gt_cuda_note_driver_use();
     uint32_t capture = stands_in ? GT_CAPTURE_API : GT_CAPTURE_DRIVER;
     if (frame->is_reported)
         gt_reported_enter_as(&frame->reported, function, cuda_major, call->parameters, capture);
@@ -202,11 +201,10 @@ static void enter(uint32_t domain, uint32_t id, const struct gt_cupti_call *call
         stack.depth++;
         enter_driver(frame, function, call);
     } else if (function == LEFT_OUT) {
-        gt_cuda_switch_callback(GT_CUDA_US, domain, id, false);
+        return;
     } else if (frame->is_reported) {
         gt_reported_enter_as(&frame->reported, function, cuda_major, call->parameters,
                              GT_CAPTURE_API);
-        gt_cuda_learn_from_call(id, frame->reported.plan);
         if (frame->reported.plan)
             stack.depth++;
         else
@@ -220,8 +218,6 @@ static void act_after(enum role role)
 {
     if (role == RESUMES || role == PAUSES)
         gt_program_pause(role == PAUSES);
-    if (role == RESUMES)
-        gt_cuda_rewatch_runtimes();
     if (role == WAITS || role == COPIES_AND_WAITS || role == PAUSES)
         gt_cuda_activity_waited();
 }
@@ -294,5 +290,5 @@ void gt_cuda_callbacks_start(unsigned major)
         gt_cuda_switch_callback(GT_CUDA_US, GT_CUPTI_RESOURCE, events[i], true);
     if (capture & GT_CAPTURE_DRIVER)
         gt_cuda_switch_domain(GT_CUDA_US, GT_CUPTI_DRIVER, true);
-    gt_cuda_watch_runtimes();
+    gt_cuda_runtimes_start(major);
 }

@@ -1,45 +1,58 @@
 #include "guest/cuda/runtimes.h"
 
 #include "guest/calls/calls.h"
+#include "guest/cuda/cupti.h"
 #include "guest/cuda/devices.h"
 #include "guest/cuda/switches.h"
 
-static atomic_bool interposing, static_runtime_seen, unsure;
-static int (*device_of_context)(int *device);
+static unsigned cuda_major;
+static atomic_bool has_unwrapped_caller;
+static int (*_Atomic device_of_context)(int *device);
 
-void gt_cuda_watch_runtimes(void)
+/* The compiler's calls are not the program's, but for the one that <<<>>> becomes. */
+static void watch_function(uint32_t id, const char *name)
 {
-    unsure = false;
-    if (gt_capture_word() & GT_CAPTURE_API)
-        gt_cuda_switch_domain(GT_CUDA_US, GT_CUPTI_RUNTIME, true);
+    if (name[0] != '_' || strstr(name, "LaunchKernel"))
+        gt_cuda_switch_callback(GT_CUDA_US, GT_CUPTI_RUNTIME, id, true);
 }
 
-void gt_cuda_rewatch_runtimes(void)
+static void watch(bool wrapped_too)
 {
-    if (GT_UNLIKELY(unsure) && gt_capturing(GT_CAPTURE_API))
-        gt_cuda_watch_runtimes();
-}
-
-static void note_static_runtime(void)
-{
-    device_of_context = gt_cuda_driver_function("cuCtxGetDevice");
-    static_runtime_seen = true;
-    gt_cuda_watch_runtimes();
-}
-
-void gt_cuda_learn_from_call(uint32_t id, bool recorded_by_callback)
-{
-    if (GT_LIKELY(static_runtime_seen))
+    if (!(gt_capture_word() & GT_CAPTURE_API))
         return;
-    if (recorded_by_callback) {
-        note_static_runtime();
-    } else if (interposing) {
-        gt_cuda_switch_callback(GT_CUDA_US, GT_CUPTI_RUNTIME, id, false);
-        if (static_runtime_seen)
-            gt_cuda_watch_runtimes(); /* another thread saw it meanwhile */
-        else if (!gt_capturing(GT_CAPTURE_API))
-            unsure = true;
+    bool is_known[GT_CUDA_CALLBACKS] = {0};
+    for (uint32_t row = 1; row < GT_FN_COUNT; row++) {
+        const struct gt_function *function = gt_function(row);
+        if (function->api != GT_API_CUDA_RUNTIME || function->position < 0 ||
+            cuda_major < function->first_major || cuda_major > function->last_major)
+            continue;
+        is_known[function->position] = true;
+        if (wrapped_too)
+            watch_function((uint32_t)function->position, function->name);
     }
+    /* What is newer than our table has no wrapper. Its calls are counted as lost. */
+    const char *name;
+    for (uint32_t id = 1; id < GT_CUDA_CALLBACKS; id++)
+        if (!is_known[id] &&
+            gt_cupti.callback_name(GT_CUPTI_RUNTIME, id, &name) == GT_CUPTI_SUCCESS && name)
+            watch_function(id, name);
+}
+
+void gt_cuda_note_driver_use(void)
+{
+    if (GT_LIKELY(has_unwrapped_caller) || gt_called_api() == GT_API_CUDA_RUNTIME)
+        return;
+    watch(true);
+    device_of_context = gt_cuda_driver_function("cuCtxGetDevice");
+    has_unwrapped_caller = true;
+}
+
+void gt_cuda_runtimes_start(unsigned major)
+{
+    cuda_major = major;
+    gt_cuda_note_driver_use();
+    if (!has_unwrapped_caller)
+        watch(false);
 }
 
 /* Nine in ten of PyTorch's calls are this one, and the static runtime in cuBLAS keeps the callbacks
@@ -50,15 +63,13 @@ static int get_device(int *device)
     bool program_listens =
         gt_cuda_kind_parties[GT_CUPTI_RUNTIME_CALL] ||
         gt_cuda_callback_parties[GT_CUPTI_RUNTIME][GT_CUPTI_GET_DEVICE] & GT_CUDA_PROGRAM;
-    if (static_runtime_seen && !program_listens && device && device_of_context &&
-        device_of_context(device) == 0)
+    if (!program_listens && device && device_of_context && device_of_context(device) == 0)
         return 0;
     return GT_NEXT(cudaGetDevice, get_device)(device);
 }
 
 void gt_cuda_note_interposition(void)
 {
-    interposing = true;
     if (gt_capture_word() & GT_CAPTURE_API)
         GT_HOOK(cudaGetDevice, get_device);
 }

@@ -1,7 +1,9 @@
-/* Which way each runtime call is seen. A callback costs five times what a wrapper does, but only it
- * sees a static runtime, and a process may have both kinds. So all callbacks go on whenever a
- * runtime has started, and each goes off again when a wrapper turns out to have seen its call. The
- * first call that no wrapper saw leaves them all on for good. */
+/* Which way runtime calls are seen. A callback costs five times what a wrapper does, but only it
+ * sees a runtime that is static or was found with dlsym. So the callbacks go on at the first sign
+ * of one: the driver is started, or given work, from outside all wrappers.
+ *
+ * They never go off again. One that goes off during its call leaves CUPTI reporting later launches
+ * twice, which stops torch.profiler, and giving kernels the wrong correlation id. */
 #ifndef GT_GUEST_CUDA_RUNTIMES_H
 #define GT_GUEST_CUDA_RUNTIMES_H
 
@@ -10,12 +12,9 @@
 /* The program calls a shared runtime through our wrappers. */
 void gt_cuda_note_interposition(void);
 
-void gt_cuda_watch_runtimes(void);
+void gt_cuda_runtimes_start(unsigned major);
 
-/* While capture is off wrappers leave no sign, so what went off then is tried again afterwards. */
-void gt_cuda_rewatch_runtimes(void);
-
-/* Learns from the callback with this id, which recorded its call or left that to a wrapper. */
-void gt_cuda_learn_from_call(uint32_t id, bool recorded_by_callback);
+/* The driver is being started or given work on this thread. */
+void gt_cuda_note_driver_use(void);
 
 #endif

@@ -57,8 +57,12 @@ static uint64_t *times_of(CUpti_Activity *record)
 
 static void on_callback(CUpti_CallbackDomain domain, uint32_t id, const void *data)
 {
-    if (subscriber && callbacks[domain][id])
-        subscriber(subscriber_data, domain, id, data);
+    if (!subscriber || !callbacks[domain][id])
+        return;
+    subscriber(subscriber_data, domain, id, data);
+    /* The real one goes on if a callback is switched off in its call, and then reports wrongly. */
+    if (!callbacks[domain][id] && domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+        abort();
 }
 
 static void on_work(const struct mock_work *work)
