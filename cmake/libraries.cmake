@@ -40,6 +40,10 @@ gt_find_library(json-c HEADER json-c/json.h LIBRARIES json-c)
 gt_find_library(sqlite3 HEADER sqlite3.h LIBRARIES sqlite3 FEATURE "the rocpd format")
 gt_find_library(yaml HEADER yaml.h LIBRARIES yaml FEATURE "YAML input")
 gt_find_library(otf2 HEADER otf2/otf2.h LIBRARIES otf2 open-trace-format2 FEATURE "the OTF2 format")
+gt_find_library(dw HEADER elfutils/libdwfl.h LIBRARIES dw FEATURE "names and lines for --stacks")
+if(GT_HAVE_DW AND GT_STATIC)
+    target_link_libraries(gt::dw INTERFACE -l:libelf.a -l:libz.a -l:liblzma.a -l:libbz2.a gt::zstd)
+endif()
 
 # LLVM's demangler is __cxa_demangle in libc++abi. It is linked statically and not exported, so the
 # function of that name in a program's libstdc++ neither displaces it nor is displaced.

@@ -10,7 +10,7 @@ set_target_properties(gt_guest PROPERTIES OUTPUT_NAME gputap SOVERSION ${PROJECT
 gt_sources(sources support trace collect counters analyze export)
 add_library(gt_tool STATIC ${sources} $<TARGET_OBJECTS:gt_common>)
 target_link_libraries(gt_tool PUBLIC
-    gt::demangler gt::zstd gt::xxhash gt::json-c gt::sqlite3 gt::yaml gt::otf2 gt::libc)
+    gt::demangler gt::zstd gt::xxhash gt::json-c gt::sqlite3 gt::yaml gt::otf2 gt::dw gt::libc)
 
 gt_sources(sources cli)
 add_executable(gputap ${sources})

@@ -8,15 +8,33 @@ struct gt_origins gt_origins_new(struct gt_stats *stats)
 {
     size_t scopes = (size_t)gt_definition_count(stats->trace, GT_SCOPE) + 1;
     return (struct gt_origins){.stats = stats,
+                               .has_sites = gt_definition_count(stats->trace, GT_SITE),
                                .scopes = gt_zeroed(scopes, sizeof(struct gt_scope_use))};
+}
+
+static uint32_t copy_type_of(const struct gt_work *work)
+{
+    return work->record.kind == GT_KERNEL ? GT_COPY_TYPE_COUNT : work->record.type;
+}
+
+void gt_origins_site_work(struct gt_origins *origins, const struct gt_work *work)
+{
+    uint32_t words[] = {work->site, gt_symbol_of(work), copy_type_of(work)};
+    struct gt_map_entry *entry =
+        gt_map_entry(&origins->site_use_indexes, XXH3_64bits(words, sizeof words) | 1);
+    if (!entry->value) {
+        *GT_PUSH(&origins->site_uses) =
+            (struct gt_site_use){.site = words[0], .symbol = words[1], .copy_type = words[2]};
+        entry->value = origins->site_uses.count;
+    }
+    struct gt_site_use *use = &origins->site_uses.items[entry->value - 1];
+    use->ns += work->record.end - work->record.begin;
+    use->operations++;
 }
 
 static struct gt_node *node_of(struct gt_origins *origins, const struct gt_work *work)
 {
-    bool is_kernel = work->record.kind == GT_KERNEL;
-    uint32_t words[] = {work->graph, work->node,
-                        is_kernel ? ((const struct gt_kernel *)work)->symbol : 0,
-                        is_kernel ? GT_COPY_TYPE_COUNT : work->record.type};
+    uint32_t words[] = {work->graph, work->node, gt_symbol_of(work), copy_type_of(work)};
     uint64_t key = XXH3_64bits(words, sizeof words) | 1;
     const struct gt_map_entry *entry = gt_map_find(&origins->node_indexes, key);
     if (entry)
@@ -29,6 +47,7 @@ static struct gt_node *node_of(struct gt_origins *origins, const struct gt_work 
                              .node = words[1],
                              .symbol = words[2],
                              .copy_type = words[3],
+                             .site = work->site,
                              .min_ns = UINT64_MAX};
     if (work->capture_scope)
         node->captured_in = gt_scope_line(origins, work->capture_scope);
@@ -118,6 +137,9 @@ void gt_origins_free(struct gt_origins *origins)
 {
     gt_map_free_pointers(&origins->captured);
     gt_map_free(&origins->node_indexes);
+    gt_map_free(&origins->site_use_indexes);
+    gt_sites_free(&origins->sites);
+    free(origins->site_uses.items);
     free(origins->nodes.items);
     free(origins->scopes);
 }

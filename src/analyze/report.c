@@ -183,6 +183,10 @@ static void fill_graph_node(json_object *row, json_object *source, size_t index)
     gt_put_number(row, "min_ns", node->min_ns);
     gt_put_number(row, "max_ns", node->max_ns);
     gt_put_text(row, "captured_in", node->captured_in ? node->captured_in->name : NULL);
+    const struct gt_site_view *view =
+        gt_view_site(&analysis->origins.sites, analysis->trace, node->site, node->symbol);
+    gt_put_text(row, "operator", view->operators.count ? view->operators.items[0] : NULL);
+    gt_put_text(row, "launched_by", view->launcher ? view->launcher->text : NULL);
 }
 
 static void put_tables(json_object *report, json_object *source)
@@ -283,6 +287,7 @@ json_object *gt_report(struct gt_trace *trace, struct gt_analysis_options option
     gt_put_devices(report, analysis);
     gt_put_steps(report, analysis);
     put_tables(report, source);
+    gt_put_sites(report, analysis);
     put_late_ranks(report, analysis);
     put_caveats(report, analysis);
     gt_put_findings(report, analysis);

@@ -249,6 +249,29 @@ static void print_kernels(const struct gt_page *page, const json_object *kernels
     json_object_put(rows);
 }
 
+static void put_site_cells(json_object *row)
+{
+    const char *file = gt_get_text(row, gt_get(row, "line") ? "file" : "object");
+    if (gt_get(row, "line"))
+        gt_put(row, "place", gt_json_format("%s:%s", basename(file), gt_get_text(row, "line")));
+    else if (gt_get(row, "function"))
+        gt_put(row, "place", gt_json_format("%s", basename(file)));
+}
+
+static void print_sites(const struct gt_page *page, const json_object *report)
+{
+    static const struct gt_column operators[] = {
+        GT_TIME_COLUMN("Own", "total_ns"),       GT_SHARE_COLUMN("Share", "total_ns", NULL),
+        GT_COUNT_COLUMN("Operations", "calls"),  GT_TIME_COLUMN("With inner", "inclusive_ns"),
+        GT_WORDS_COLUMN("Mostly", "top_kernel"), GT_NAME_COLUMN("Operator", "name")};
+    static const struct gt_column sites[] = {
+        GT_TIME_COLUMN("Total", "total_ns"), GT_COUNT_COLUMN("Calls", "calls"),
+        GT_WORDS_COLUMN("Work", "name"), GT_WORDS_COLUMN("Place", "place"),
+        GT_NAME_COLUMN("Function", "function")};
+    gt_print_table(page, "Device time by PyTorch operator", gt_get(report, "operators"), operators);
+    print_with(page, "Who launched it", gt_get(report, "launch_sites"), sites, put_site_cells);
+}
+
 static void put_memory_cells(json_object *row)
 {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -302,10 +325,10 @@ static void print_other_tables(const struct gt_page *page, const json_object *re
         GT_TIME_COLUMN("On device", "device_ns"), GT_COUNT_COLUMN("Operations", "operations"),
         GT_NAME_COLUMN("Range", "name")};
     static const struct gt_column nodes[] = {
-        GT_TIME_COLUMN("Total", "total_ns"), GT_COUNT_COLUMN("Calls", "calls"),
-        GT_TIME_COLUMN("Min", "min_ns"),     GT_TIME_COLUMN("Max", "max_ns"),
-        GT_WORDS_COLUMN("Node", "place"),    GT_WORDS_COLUMN("Captured in", "captured_in"),
-        GT_NAME_COLUMN("Work", "name")};
+        GT_TIME_COLUMN("Total", "total_ns"),     GT_COUNT_COLUMN("Calls", "calls"),
+        GT_TIME_COLUMN("Min", "min_ns"),         GT_TIME_COLUMN("Max", "max_ns"),
+        GT_WORDS_COLUMN("Node", "place"),        GT_WORDS_COLUMN("Captured in", "captured_in"),
+        GT_WORDS_COLUMN("Operator", "operator"), GT_NAME_COLUMN("Work", "name")};
     static const struct gt_column collectives[] = {
         GT_TIME_COLUMN("On device", "device_ns"), GT_TIME_COLUMN("In calls", "total_ns"),
         GT_COUNT_COLUMN("Calls", "calls"),        GT_COUNT_COLUMN("Ranks", "ranks"),
@@ -343,6 +366,7 @@ void gt_print_report(const struct gt_page *page, const json_object *report)
     print_devices(page, report);
     print_steps(page, gt_get(report, "steps"));
     print_kernels(page, gt_get(report, "kernels"));
+    print_sites(page, report);
     print_other_tables(page, report);
     if (gt_get_number(report, "tracer_estimate_ns"))
         fprintf(page->out, "\nTracing may have added about %s of host time, over all threads.\n",

@@ -19,6 +19,8 @@
 enum option {
     OUTPUT,
     TRACE,
+    TORCH,
+    STACKS,
     KERNEL,
     RANGE,
     DELAY,
@@ -37,6 +39,8 @@ static const struct gt_option options[OPTION_COUNT] = {
     [OUTPUT] = {"output", 'o', "FILE",
                 "the trace, or a folder for it (default: " GT_DEFAULT_TRACE ")"},
     [TRACE] = {"trace", 't', "LIST", "what to record (default: " DEFAULT_KINDS "), out of\n" KINDS},
+    [TORCH] = {"torch", 0, NULL, "note the PyTorch operators that launch each kernel and copy"},
+    [STACKS] = {"stacks", 0, NULL, "note the host function and line that launch each of them"},
     [KERNEL] = {"kernel", 'k', "REGEX", "record only the kernels whose demangled name has a match"},
     [RANGE] = {"range", 'r', "NAME",
                "record only while a ROCTx or NVTX range of this name is open"},
@@ -159,6 +163,8 @@ static bool parse(const char *const *values, struct gt_recording_options *parsed
         (values[DETAIL_RANKS] && !parse_ranks(values[DETAIL_RANKS], plan)) ||
         (values[RING_SIZE] && !parse_ring_size(values[RING_SIZE], &settings->ring_bytes)))
         return false;
+    settings->capture |= (values[TORCH] ? GT_CAPTURE_OPERATORS | GT_CAPTURE_KERNELS : 0) |
+                         (values[STACKS] ? GT_CAPTURE_STACKS | GT_CAPTURE_KERNELS : 0);
     /* With --paused, the duration counts from gputap start alone. */
     uint64_t length_ns = plan->duration_ns && !values[PAUSED] ? plan->duration_ns : UINT64_MAX;
     if (delay_ns || length_ns != UINT64_MAX)

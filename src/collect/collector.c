@@ -5,6 +5,7 @@
 #include "collect/host.h"
 #include "collect/output.h"
 #include "collect/schedule.h"
+#include "collect/sources.h"
 #include "support/ranks.h"
 
 #include <errno.h>
@@ -352,6 +353,8 @@ static void explain_empty_selections(struct collector *collector)
     if (settings->range_name[0] && !(page->matches & GT_MATCHED_RANGE))
         warn(collector,
              gt_format("--range '%.*s' matched no range", GT_MAX_PATTERN, settings->range_name));
+    if (settings->capture & GT_CAPTURE_OPERATORS && !(page->matches & GT_MATCHED_OPERATOR))
+        warn(collector, gt_format("--torch saw no work launched by a PyTorch operator"));
     if (collector->change_at && page->holds & GT_HOLD_STOPPED && !collector->was_ever_on)
         warn(collector, gt_format("the program ended before the delay had passed"));
     else if (page->holds & GT_HOLD_PAUSED && !collector->archive.operations)
@@ -378,6 +381,8 @@ static void close_trace(struct collector *collector)
         gt_store_loss(&collector->own, GT_LOST_NO_RESOURCES, 0, collector->plan.begin_ticks,
                       "the collector could not open a process's rings");
     explain_empty_selections(collector);
+    if (collector->page->settings.capture & GT_CAPTURE_STACKS)
+        gt_define_sources(&collector->own, collector->page);
     gt_store_flush(&collector->own);
     gt_writer_close(writer, collector->page->next_definition);
 }

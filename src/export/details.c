@@ -19,6 +19,21 @@ static void add_definition(const struct gt_job *job, struct gt_details *details,
         add_text(details, key, gt_text(job->trace, kind, index));
 }
 
+static void add_site(const struct gt_job *job, struct gt_details *details,
+                     const struct gt_work *work)
+{
+    const struct gt_site_view *view =
+        gt_view_site(job->sites, job->trace, work->site, gt_symbol_of(work));
+    if (view->operators.count)
+        add_text(details, "operator", view->operators.items[0]);
+    if (view->operators.count > 1)
+        add_text(details, "operators", view->operators_text);
+    if (view->launcher) {
+        add_text(details, "launched_by", view->launcher->text);
+        add_text(details, "stack", view->stack_text);
+    }
+}
+
 static void add_work(const struct gt_job *job, struct gt_details *details,
                      const struct gt_work *work)
 {
@@ -28,6 +43,8 @@ static void add_work(const struct gt_job *job, struct gt_details *details,
     }
     add_definition(job, details, "range", GT_SCOPE, work->scope);
     add_definition(job, details, "capture_range", GT_SCOPE, work->capture_scope);
+    if (work->site)
+        add_site(job, details, work);
     if (work->record.flags & (GT_BAD_TIME | GT_SHIFTED))
         add_text(details, "device_time", work->record.flags & GT_BAD_TIME ? "invalid" : "shifted");
 }

@@ -152,7 +152,9 @@ bool gt_export(struct gt_trace *trace, const struct gt_exporter *exporter, const
     if (!exporter->write)
         return gt_fail(error, "cannot write %s: this gputap was built without %s", path,
                        exporter->library);
-    struct gt_job job = {.trace = trace, .options = options, .path = path, .error = error};
+    struct gt_sites sites = {0};
+    struct gt_job job = {
+        .trace = trace, .options = options, .path = path, .error = error, .sites = &sites};
     struct sigaction earlier[GT_COUNT(HELD_SIGNALS)];
     hold_signals(earlier);
     char *resolved = open_destination(&job, exporter->destination);
@@ -168,5 +170,6 @@ bool gt_export(struct gt_trace *trace, const struct gt_exporter *exporter, const
     release_signals(earlier);
     if (events)
         *events = job.events;
+    gt_sites_free(&sites);
     return !job.failed;
 }

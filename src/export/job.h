@@ -3,6 +3,7 @@
 #ifndef GT_EXPORT_JOB_H
 #define GT_EXPORT_JOB_H
 
+#include "analyze/sites.h"
 #include "export/agents.h"
 #include "export/export.h"
 #include "export/names.h"
@@ -75,6 +76,7 @@ struct gt_job {
     struct gt_operation *operations; /* by function */
     uint64_t rows[GT_DOMAIN_COUNT];  /* in the whole trace: an estimate, but 0 means none */
     struct gt_names names;
+    struct gt_sites *sites;
     struct gt_ledger ledger;
     uint64_t events, next_progress;
     bool shows_progress;

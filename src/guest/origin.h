@@ -15,15 +15,33 @@ struct gt_open_ranges {
  * of the process. It defines the scope if it is new, and is a few loads when nothing changed. */
 struct gt_open_ranges gt_open_ranges(void);
 
-/* For work.capture_scope: call it when a graph node is captured. */
-static inline uint32_t gt_current_scope(void)
+uint32_t gt_find_site(void);
+
+/* -> site: the calling thread's operators and stack, or 0 if neither was asked for. */
+static inline uint32_t gt_current_site(void)
 {
-    return gt_open_ranges().scope;
+    return GT_UNLIKELY(gt_capture_word() & GT_CAPTURE_SITES) ? gt_find_site() : 0;
 }
 
-/* Fills in thread, call, launched, range and scope from the calling thread. */
+/* Call it when a graph node is captured. It gives the scope and the site in one, or 0. */
+static inline uint64_t gt_current_scope(void)
+{
+    uint64_t site = gt_current_site();
+    return site << 32 | gt_open_ranges().scope;
+}
+
+/* Gives a replayed node, whose origin is filled in, what gt_current_scope said at its capture. */
+static inline void gt_note_capture(struct gt_work *work, uint64_t scope)
+{
+    work->capture_scope = (uint32_t)scope;
+    if (scope >> 32)
+        work->site = (uint32_t)(scope >> 32);
+}
+
+/* Fills in thread, call, launched, range, scope and site from the calling thread. */
 static inline void gt_note_origin(struct gt_work *work)
 {
+    work->site = gt_current_site();
     struct gt_open_ranges open = gt_open_ranges();
     work->record.thread = gt_thread_id();
     work->call = gt_thread.call;

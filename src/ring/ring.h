@@ -53,7 +53,7 @@ struct gt_settings {
 };
 
 /* The selections that have matched something. */
-enum gt_match { GT_MATCHED_KERNEL = 1, GT_MATCHED_RANGE = 2 };
+enum gt_match { GT_MATCHED_KERNEL = 1, GT_MATCHED_RANGE = 2, GT_MATCHED_OPERATOR = 4 };
 
 enum { GT_MAX_PERIODS = 64 };
 

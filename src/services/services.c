@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <regex.h>
 #include <stdlib.h>
+#include <unwind.h>
 
 static enum gt_verdict search(const char *pattern, const char *name)
 {
@@ -39,5 +40,37 @@ static enum gt_verdict kernel_matches(const char *pattern, const char *symbol)
     return verdict;
 }
 
-GT_EXPORT const struct gt_services gputap_services = {.version = GT_VERSION,
-                                                      .kernel_matches = kernel_matches};
+struct walk {
+    struct gt_frame *next, *end;
+};
+
+static uintptr_t frame_pointer(struct _Unwind_Context *context)
+{
+#if defined(__x86_64__)
+    enum { RBP = 6 };
+    return _Unwind_GetGR(context, RBP);
+#else
+    (void)context;
+    return 0;
+#endif
+}
+
+static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *data)
+{
+    struct walk *walk = data;
+    if (walk->next == walk->end || !_Unwind_GetIP(context))
+        return _URC_END_OF_STACK;
+    *walk->next++ =
+        (struct gt_frame){_Unwind_GetIP(context), _Unwind_GetCFA(context), frame_pointer(context)};
+    return _URC_NO_REASON;
+}
+
+static size_t unwind(struct gt_frame *frames, size_t most)
+{
+    struct walk walk = {frames, frames + most};
+    _Unwind_Backtrace(take_frame, &walk);
+    return (size_t)(walk.next - frames);
+}
+
+GT_EXPORT const struct gt_services gputap_services = {
+    .version = GT_VERSION, .kernel_matches = kernel_matches, .unwind = unwind};

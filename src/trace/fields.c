@@ -29,7 +29,8 @@
     RISING(gt_work, call), RISING(gt_work, launched), RISING(gt_work, range),       \
         REFERENCE(gt_work, scope, GT_SCOPE), REFERENCE(gt_work, device, GT_DEVICE), \
         PLAIN(gt_work, stream), PLAIN(gt_work, queue), PLAIN(gt_work, graph),       \
-        RISING(gt_work, node), REFERENCE(gt_work, capture_scope, GT_SCOPE)
+        RISING(gt_work, node), REFERENCE(gt_work, capture_scope, GT_SCOPE),         \
+        REFERENCE(gt_work, site, GT_SITE)
 
 static const struct gt_field string[] = {RECORD(.limit = 1)};
 static const struct gt_field function[] = {RECORD(.limit = GT_API_COUNT)};
@@ -92,6 +93,15 @@ static const struct gt_field counter[] = {
     PLAIN(gt_counter, event),
     PLAIN(gt_counter, position),
     PLAIN(gt_counter, passes),
+};
+
+static const struct gt_field site[] = {
+    RECORD(.limit = GT_SITE_TYPE_COUNT),
+    REFERENCE(gt_site, parent, GT_SITE),
+    REFERENCE(gt_site, object, GT_STRING),
+    REFERENCE(gt_site, file, GT_STRING),
+    PLAIN(gt_site, line),
+    PLAIN(gt_site, address),
 };
 
 static const struct gt_field kernel[] = {
@@ -189,6 +199,7 @@ const struct gt_kind_info gt_kinds[GT_KIND_COUNT] = {
     [GT_SYMBOL] = KIND("symbol", gt_symbol, symbol),
     [GT_SCOPE] = KIND("scope", gt_scope, scope),
     [GT_COUNTER] = KIND("counter", gt_counter, counter),
+    [GT_SITE] = KIND("site", gt_site, site),
     [GT_CALL] = KIND("call", gt_record, call),
     [GT_KERNEL] = KIND("kernel", gt_kernel, kernel),
     [GT_COPY] = KIND("copy", gt_copy, copy),

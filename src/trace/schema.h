@@ -22,6 +22,7 @@ enum gt_kind {
     GT_SYMBOL,
     GT_SCOPE,
     GT_COUNTER,
+    GT_SITE,
     /* Events. */
     GT_CALL,
     GT_KERNEL,
@@ -166,6 +167,25 @@ struct gt_counter {
     uint32_t passes;   /* that the list needs on this device */
 };
 
+enum gt_site_type {
+    GT_SITE_OPERATOR, /* of PyTorch; the text is its name */
+    GT_SITE_FRAME,    /* a return address, within its caller's or the innermost operator */
+    /* What the frames of this object and address mean. The text is the function's symbol, and the
+     * parent is what that was inlined into. */
+    GT_SITE_SOURCE,
+    GT_SITE_TYPE_COUNT
+};
+
+/* A link in the chain of who launched some work. */
+struct gt_site {
+    struct gt_record record;
+    uint32_t parent; /* -> site */
+    uint32_t object; /* -> string: the file's path, a NUL and its build id */
+    uint32_t file;   /* -> string */
+    uint32_t line;
+    uint64_t address; /* as in the object's file */
+};
+
 /* The clock whose ticks are in the begin and end of work. */
 enum { GT_HOST_TICKS, GT_HOST_NANOSECONDS, GT_FIRST_DEVICE_CLOCK };
 
@@ -181,6 +201,7 @@ struct gt_work {
     uint32_t queue;         /* the hardware queue's, from 1; 0 where unknown */
     uint32_t graph, node;   /* from 1, and the same in every replay; 0 outside graphs */
     uint32_t capture_scope; /* -> scope: the ranges open when the node was captured */
+    uint32_t site;          /* -> site: who launched it, or captured its node */
     uint32_t clock;         /* in rings only */
 };
 
@@ -360,6 +381,10 @@ enum gt_capture {
     GT_CAPTURE_MARKERS = 1 << 7,
     GT_CAPTURE_COLLECTIVES = 1 << 8,
     GT_CAPTURE_ALL = (1 << 9) - 1,
+    /* Options of their own ask for these. */
+    GT_CAPTURE_OPERATORS = 1 << 22,
+    GT_CAPTURE_STACKS = 1 << 23,
+    GT_CAPTURE_SITES = GT_CAPTURE_OPERATORS | GT_CAPTURE_STACKS,
 };
 
 #endif

@@ -124,6 +124,12 @@ void gt_writer_define(struct gt_writer *writer, const struct gt_record *record, 
     state(writer, GT_NO_KIND, (uint32_t)record->id);
 }
 
+const void *gt_writer_definition(const struct gt_writer *writer, enum gt_kind kind, uint32_t id)
+{
+    const struct definition *definition = gt_map_pointer(&writer->definitions, id);
+    return definition && definition->record->kind == kind ? definition->record : NULL;
+}
+
 static uint64_t count_operations(enum gt_kind kind, const struct gt_rows *rows)
 {
     uint64_t count = gt_is_operation(kind) ? gt_row_count(rows, kind) : 0;

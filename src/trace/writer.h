@@ -38,6 +38,8 @@ static inline bool gt_rows_fill_chunk(const struct gt_rows *rows)
 /* A definition whose id is taken is ignored. */
 void gt_writer_define(struct gt_writer *writer, const struct gt_record *definition,
                       const void *text);
+/* The kind's struct with the text after it, or NULL if the id is not one of that kind. */
+const void *gt_writer_definition(const struct gt_writer *writer, enum gt_kind kind, uint32_t id);
 /* Writes the rows as one chunk and clears them. */
 void gt_writer_write(struct gt_writer *writer, uint32_t process, enum gt_kind kind,
                      struct gt_rows *rows, uint32_t snapshot);

@@ -88,7 +88,8 @@ struct gt_amd_replay {
 extern _Thread_local struct gt_amd_replay gt_amd_replay
     __attribute__((visibility("hidden"), tls_model("initial-exec")));
 struct gt_amd_node {
-    uint32_t number, scope;
+    uint32_t number;
+    uint64_t scope; /* for gt_note_capture */
 };
 void gt_amd_hook_graphs(bool wants_scopes);
 /* Call it for each piece of a replay's work, in order. */

@@ -1,5 +1,6 @@
 /* The copies that ROCr makes with its copy engines, or with kernels on queues of its own. */
 #include "guest/amd/flights.h"
+#include "guest/origin.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -39,7 +40,7 @@ static uint64_t record_launch(struct gt_copy *copy)
     if (work->graph) {
         struct gt_amd_node node = gt_amd_next_node(work->graph, work->node, GT_AMD_TRANSFER_KEY);
         work->node = node.number;
-        work->capture_scope = node.scope;
+        gt_note_capture(work, node.scope);
     }
     work->record.id = gt_new_id();
     return GT_EMIT(copy) ? work->record.id : 0;

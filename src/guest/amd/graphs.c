@@ -13,8 +13,8 @@
 struct node {
     uint64_t key;
     uintptr_t stream; /* that it was captured on */
-    uint32_t scope;
-    uint32_t later_scope; /* of the copies and fills between it and the next kernel */
+    uint64_t scope;
+    uint64_t later_scope; /* of the copies and fills between it and the next kernel */
     bool has_later;
     uint32_t twin;           /* the next node with the same key, or 0 */
     uint32_t replay, cursor; /* in the first of its twins: the last one met in that replay */

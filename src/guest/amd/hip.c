@@ -36,7 +36,7 @@ static void set_hooks(void)
     uint32_t capture = gt_join()->capture;
     if (capture & GT_CAPTURE_WORK) {
         gt_amd_hook_streams();
-        gt_amd_hook_graphs(capture & GT_CAPTURE_MARKERS);
+        gt_amd_hook_graphs(capture & (GT_CAPTURE_MARKERS | GT_CAPTURE_SITES));
     }
     if (capture & GT_CAPTURE_MEMORY)
         gt_amd_hook_hip_memory();

@@ -1,5 +1,6 @@
 /* The path of every launch: a packet becomes a kernel's record and a flight. */
 #include "guest/amd/packets.h"
+#include "guest/origin.h"
 
 #include <stdlib.h>
 
@@ -27,6 +28,7 @@ static void note_origin(struct gt_amd_origin *origin, uint64_t count)
     origin->count = (uint32_t)count;
     origin->thread = work.record.thread;
     origin->scope = work.scope;
+    origin->site = work.site;
     origin->stream = work.stream;
     origin->graph = work.graph;
     origin->replay = work.node;
@@ -146,7 +148,8 @@ static uint64_t record_launch(struct gt_amd_queue *queue, const struct gt_hsa_pa
     work->queue = queue->number;
     work->graph = origin->graph;
     work->node = node.number;
-    work->capture_scope = node.scope;
+    work->site = origin->site;
+    gt_note_capture(work, node.scope);
     work->clock = 0;
     kernel->symbol = symbol->id;
     describe_shape(kernel, packet);

@@ -9,7 +9,7 @@
 struct gt_amd_origin {
     _Atomic uint64_t tag; /* the first packet's index + 1, released after the rest */
     uint64_t call, launched, range;
-    uint32_t count, thread, scope, stream, graph, replay;
+    uint32_t count, thread, scope, site, stream, graph, replay;
 };
 
 enum { GT_AMD_NEAR_ORIGINS = 16, GT_AMD_CACHED_SYMBOLS = 256 };

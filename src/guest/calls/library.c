@@ -22,6 +22,17 @@ struct paths {
 enum { MAX_KNOWN = 8 };
 static void *_Atomic known[MAX_KNOWN];
 
+bool gt_object_holds(const struct dl_phdr_info *object, uintptr_t address)
+{
+    for (size_t at = 0; at < object->dlpi_phnum; at++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[at];
+        if (segment->p_type == PT_LOAD &&
+            address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
 static int add_path(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;

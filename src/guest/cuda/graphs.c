@@ -25,18 +25,18 @@ static void put(struct gt_map *map, uint64_t node, uint64_t value)
     pthread_mutex_unlock(&lock);
 }
 
-uint32_t gt_cuda_capture_scope(uint64_t node)
+uint64_t gt_cuda_capture_scope(uint64_t node)
 {
     pthread_mutex_lock(&lock);
     const struct gt_map_entry *entry = gt_map_find(&scopes, node);
-    uint32_t scope = entry ? (uint32_t)entry->value : 0;
+    uint64_t scope = entry ? entry->value : 0;
     pthread_mutex_unlock(&lock);
     return scope;
 }
 
 void gt_cuda_node_created(const struct gt_cupti_graph_event *event)
 {
-    uint32_t scope = gt_current_scope();
+    uint64_t scope = gt_current_scope();
     if (scope)
         put(&scopes, id_of(event->node), scope);
 }
@@ -46,7 +46,7 @@ void gt_cuda_node_created(const struct gt_cupti_graph_event *event)
 void gt_cuda_node_cloned(const struct gt_cupti_graph_event *event)
 {
     uint64_t clone = id_of(event->node);
-    uint32_t scope = gt_cuda_capture_scope(id_of(event->original_node));
+    uint64_t scope = gt_cuda_capture_scope(id_of(event->original_node));
     if (scope != gt_cuda_capture_scope(clone))
         put(&scopes, clone, scope);
 }

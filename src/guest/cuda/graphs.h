@@ -10,6 +10,6 @@ void gt_cuda_node_cloned(const struct gt_cupti_graph_event *event);
 void gt_cuda_node_destroyed(const struct gt_cupti_graph_event *event, uint64_t buffer_limit);
 void gt_cuda_nodes_settle(uint64_t oldest_buffer);
 
-uint32_t gt_cuda_capture_scope(uint64_t node);
+uint64_t gt_cuda_capture_scope(uint64_t node);
 
 #endif

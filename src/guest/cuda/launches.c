@@ -59,6 +59,7 @@ struct gt_cuda_launch *gt_cuda_launch_begin(enum gt_cuda_launch_type type, uint3
             launch->launched = origin->launched;
             launch->range = origin->range;
             launch->scope = origin->scope;
+            launch->site = origin->site;
         }
         append(&shared.fresh, launch);
         shared.pending++;

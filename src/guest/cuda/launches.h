@@ -18,7 +18,7 @@ struct gt_cuda_launch {
     struct gt_cuda_launch *next;
     uint64_t id; /* of the unfinished record that stands for it, or 0 */
     uint64_t call, launched, range;
-    uint32_t thread, scope, correlation;
+    uint32_t thread, scope, site, correlation;
     uint8_t type;
     bool wanted;
     bool refused;  /* it failed or went into a graph, so it makes no record */

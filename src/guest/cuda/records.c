@@ -4,6 +4,7 @@
 #include "guest/cuda/graphs.h"
 #include "guest/cuda/launches.h"
 #include "guest/cuda/symbols.h"
+#include "guest/origin.h"
 #include "guest/recorder.h"
 
 static struct gt_cuda_symbols symbols = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -24,7 +25,7 @@ static void note_node(struct gt_work *work, uint32_t graph, const uint32_t node[
         return;
     work->graph = graph;
     work->node = node[0] + 1;
-    work->capture_scope = gt_cuda_capture_scope((uint64_t)node[1] << GRAPH_SHIFT | node[0]);
+    gt_note_capture(work, gt_cuda_capture_scope((uint64_t)node[1] << GRAPH_SHIFT | node[0]));
 }
 
 static void store_work(struct gt_work *work, size_t size, struct gt_cuda_launch *launch,
@@ -38,6 +39,7 @@ static void store_work(struct gt_work *work, size_t size, struct gt_cuda_launch 
         work->launched = launch->launched;
         work->range = launch->range;
         work->scope = launch->scope;
+        work->site = work->site ? work->site : launch->site;
     }
     bool stood_for =
         launch && launch->type == (record->kind == GT_KERNEL ? GT_CUDA_KERNEL : GT_CUDA_COPY);

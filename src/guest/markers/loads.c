@@ -6,9 +6,11 @@
 #include "guest/markers/ranges.h"
 #include "guest/markers/roctx.h"
 #include "guest/markers/roctx_abi.h"
+#include "guest/sites/sites.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <link.h>
 
 #define ROCTX64_NAME "libroctx64"
@@ -122,12 +124,9 @@ static int find_library_at(struct dl_phdr_info *object, size_t size, void *data)
     (void)size;
     struct search *search = data;
     search->loads = object->dlpi_adds;
-    for (size_t at = 0; at < object->dlpi_phnum; at++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[at];
-        if (segment->p_type == PT_LOAD &&
-            search->code - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-            search->path = object->dlpi_name;
-    }
+    gt_note_unloads(object->dlpi_subs);
+    if (gt_object_holds(object, search->code))
+        search->path = object->dlpi_name;
     return *search->path != '\0';
 }
 
@@ -147,6 +146,9 @@ static __attribute__((noinline)) void library_starts(uintptr_t code)
     for (const struct interposed *kind = interposed; kind < interposed + GT_COUNT(interposed);
          kind++)
         interpose(kind, open_if_named(search.path, kind->prefix), search.path);
+    /* These two need libtorch_cpu, whose constructors have therefore run. */
+    if (!fnmatch("libtorch?(_python).so*", basename(search.path), FNM_EXTMATCH))
+        gt_observe_torch();
     errno = saved;
 }
 
@@ -173,5 +175,6 @@ static __attribute__((constructor)) void watch_libraries(void)
         library = gt_loaded_library(kind->prefix, &path);
         interpose(kind, library, path);
     }
+    gt_observe_torch();
     constructed = true;
 }

@@ -213,6 +213,30 @@ int gt_range_pop(struct gt_domain *domain)
     return level;
 }
 
+const struct gt_open_range *gt_range_open(struct gt_domain *domain, struct gt_message message)
+{
+    if (gt_range_push(domain, message) >= 0)
+        return gt_range_stack.top;
+    gt_range_pop(domain);
+    return NULL;
+}
+
+void gt_range_close(struct gt_domain *domain, const struct gt_open_range *range)
+{
+    if (domain->index >= gt_range_stack.domain_count)
+        return;
+    struct gt_open_range **top = &gt_range_stack.domains[domain->index].top, **link = top;
+    while (*link && *link != range)
+        link = &(*link)->below;
+    struct gt_open_range *found = *link;
+    if (!found)
+        return;
+    *link = found->below;
+    found->below = *top;
+    *top = found;
+    gt_range_pop(domain);
+}
+
 static uint64_t shared_key(enum gt_id_source source, uint64_t id)
 {
     return id * GT_ID_SOURCES + source;

@@ -11,7 +11,7 @@ struct gt_domain {
     const char *name; /* NULL for an API's default domain */
     atomic_uint definition;
 };
-enum { GT_ROCTX_DOMAIN, GT_NVTX_DOMAIN, GT_FIRST_NAMED_DOMAIN };
+enum { GT_ROCTX_DOMAIN, GT_NVTX_DOMAIN, GT_TORCH_DOMAIN, GT_FIRST_NAMED_DOMAIN };
 
 /* A size above GT_MAX_BYTES says that the text is to be cut. */
 struct gt_message {
@@ -43,6 +43,11 @@ static inline bool gt_ranges_wanted(void)
 /* Both return the range's level in its domain, from 0, or -1 if there is no such range. */
 int gt_range_push(struct gt_domain *domain, struct gt_message message);
 int gt_range_pop(struct gt_domain *domain);
+
+/* The same for a domain whose ranges end in any order, each on the thread that opened it. */
+struct gt_open_range;
+const struct gt_open_range *gt_range_open(struct gt_domain *domain, struct gt_message message);
+void gt_range_close(struct gt_domain *domain, const struct gt_open_range *range);
 
 void gt_range_start(struct gt_domain *domain, struct gt_message message, enum gt_id_source source,
                     uint64_t id);
