@@ -13,7 +13,13 @@ struct source {
     struct gt_rows rows;
     GT_ARRAY(const char *) texts; /* empty if no row has any */
     gt_buffer terminated_texts;
-    size_t count, next;
+    size_t count, next, stride;
+};
+
+/* The times of one of a source's rows. */
+struct place {
+    uint64_t begin, end;
+    struct source *source;
 };
 
 struct sort_key {
@@ -26,8 +32,8 @@ struct gt_cursor {
     struct gt_selection selection;
     GT_ARRAY(struct planned_chunk) plan;
     size_t opened;
-    GT_ARRAY(struct source *) heap, spare; /* the heap's first has the earliest next row */
-    struct source *current;                /* the last batch's, which is in neither */
+    GT_ARRAY(struct place) heap; /* the first is the earliest, and gave the last batch */
+    GT_ARRAY(struct source *) spare;
     GT_ARRAY(struct sort_key) keys;
     gt_buffer sorted;
 };
@@ -88,7 +94,7 @@ struct gt_cursor *gt_cursor_open(struct gt_trace *trace, const struct gt_selecti
 
 static struct gt_record *row_at(const struct source *source, size_t row)
 {
-    return gt_row_at(&source->rows, source->kind, row);
+    return (struct gt_record *)(source->rows.rows.items + row * source->stride);
 }
 
 static void shift_times(struct source *source, uint64_t shift)
@@ -162,16 +168,16 @@ static void merge_runs(struct sort_key *keys, size_t count)
  * insertion is tried first. */
 static void sort_keys(struct sort_key *keys, size_t count)
 {
-    enum { MOVES_PER_KEY = 8 };
-    size_t moves = 0;
-    for (size_t i = 1; i < count && moves <= MOVES_PER_KEY * count; i++) {
+    enum { MOVES_PER_KEY = 4, SPARE_MOVES = 1024 };
+    size_t i = 1;
+    for (size_t moves = 0; i < count && moves <= MOVES_PER_KEY * i + SPARE_MOVES; i++) {
         struct sort_key key = keys[i];
         size_t at = i;
         for (; at && by_row_begin(&keys[at - 1], &key) > 0; at--, moves++)
             keys[at] = keys[at - 1];
         keys[at] = key;
     }
-    if (moves > MOVES_PER_KEY * count)
+    if (i < count)
         merge_runs(keys, count);
 }
 
@@ -180,7 +186,7 @@ static void select_rows(struct gt_cursor *cursor, struct source *source)
 {
     GT_RESERVE(&cursor->keys, 2 * source->count);
     struct sort_key *keys = cursor->keys.items;
-    size_t count = 0, stride = gt_kinds[source->kind].size;
+    size_t count = 0, stride = source->stride;
     bool in_order = true;
     for (size_t row = 0; row < source->count; row++) {
         const struct gt_record *record = row_at(source, row);
@@ -197,8 +203,11 @@ static void select_rows(struct gt_cursor *cursor, struct source *source)
 
     gt_buffer sorted = cursor->sorted;
     sorted.count = 0;
-    for (size_t i = 0; i < count; i++)
-        gt_append(&sorted, row_at(source, keys[i].row), stride);
+    for (size_t i = 0, end = 0; i < count; i = end) {
+        while (++end < count && keys[end].row == keys[end - 1].row + 1)
+            continue;
+        gt_append(&sorted, row_at(source, keys[i].row), (end - i) * stride);
+    }
     cursor->sorted = source->rows.rows;
     source->rows.rows = sorted;
     if (source->texts.count) {
@@ -212,13 +221,14 @@ static void select_rows(struct gt_cursor *cursor, struct source *source)
 }
 
 /* Decodes the next chunk of the plan. A damaged one has no rows. */
-static struct source *open_next(struct gt_cursor *cursor)
+static __attribute__((noinline)) struct source *open_next(struct gt_cursor *cursor)
 {
     const struct gt_selection *selection = &cursor->selection;
     struct gt_trace_chunk *chunk = cursor->plan.items[cursor->opened++].chunk;
     struct source *source = cursor->spare.count ? cursor->spare.items[--cursor->spare.count]
                                                 : gt_zeroed(1, sizeof *source);
     source->kind = chunk->layout->kind;
+    source->stride = gt_kinds[source->kind].size;
     source->process = chunk->process;
     source->count = source->next = 0;
     if (!gt_trace_decode(cursor->trace, chunk, &source->rows, gt_index_of))
@@ -231,69 +241,73 @@ static struct source *open_next(struct gt_cursor *cursor)
         row_at(source, row)->end =
             GT_MAX(row_at(source, row)->end, cursor->trace->states[source->process].record.end);
     terminate_texts(source);
-    if ((selection->ordered && !source->rows.in_order) || selection->from || selection->to)
+    const struct gt_chunk *header = &chunk->placed.header;
+    bool all_inside = header->begin + shift >= selection->from &&
+                      (!selection->to || header->end + shift <= selection->to);
+    if ((selection->ordered && !source->rows.in_order) || !all_inside)
         select_rows(cursor, source);
     return source;
 }
 
-static uint64_t next_begin(const struct source *source)
+static bool comes_before(struct place a, struct place b)
 {
-    return row_at(source, source->next)->begin;
+    return a.begin < b.begin || (a.begin == b.begin && a.end > b.end);
 }
 
-static bool comes_before(const struct gt_record *a, const struct gt_record *b)
+static struct place place_of(struct source *source, size_t row)
 {
-    return a->begin < b->begin || (a->begin == b->begin && a->end > b->end);
+    const struct gt_record *record = row_at(source, row);
+    return (struct place){record->begin, record->end, source};
 }
 
-static bool is_earlier(const struct source *a, const struct source *b)
+/* Puts a new source on the heap, or aside if it has no rows. */
+static void add_source(struct gt_cursor *cursor, struct source *source)
 {
-    return comes_before(row_at(a, a->next), row_at(b, b->next));
-}
-
-/* Puts a source on the heap, or aside if it has no row left. */
-static void put_back(struct gt_cursor *cursor, struct source *source)
-{
-    if (source->next == source->count) {
+    if (!source->count) {
         *GT_PUSH(&cursor->spare) = source;
         return;
     }
-    *GT_PUSH(&cursor->heap) = source;
-    struct source **heap = cursor->heap.items;
+    struct place place = *GT_PUSH(&cursor->heap) = place_of(source, 0), *heap = cursor->heap.items;
     size_t at = cursor->heap.count - 1;
-    for (; at && is_earlier(source, heap[(at - 1) / 2]); at = (at - 1) / 2)
+    for (; at && comes_before(place, heap[(at - 1) / 2]); at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
-    heap[at] = source;
+    heap[at] = place;
 }
 
-static struct source *take_earliest(struct gt_cursor *cursor)
+/* Moves the source of the last batch to where its next row belongs, or aside. */
+static void settle_first(struct gt_cursor *cursor)
 {
-    struct source **heap = cursor->heap.items;
-    size_t count = --cursor->heap.count, at = 0;
-    struct source *earliest = heap[0], *last = heap[count];
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && is_earlier(heap[child + 1], heap[child]);
-        if (!is_earlier(heap[child], last))
+    struct place *heap = cursor->heap.items, place;
+    struct source *source = heap[0].source;
+    if (source->next < source->count) {
+        place = place_of(source, source->next);
+    } else {
+        *GT_PUSH(&cursor->spare) = source;
+        place = heap[--cursor->heap.count];
+    }
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < cursor->heap.count; at = child) {
+        child += child + 1 < cursor->heap.count && comes_before(heap[child + 1], heap[child]);
+        if (!comes_before(heap[child], place))
             break;
         heap[at] = heap[child];
     }
-    heap[at] = last;
-    return earliest;
+    heap[at] = place;
 }
 
-/* Where the run of the source's rows ends that no other row comes before. */
-static size_t end_of_run(const struct gt_cursor *cursor, const struct source *source)
+/* Where the run of the first source's rows ends that no other row comes before. */
+static size_t end_of_run(const struct gt_cursor *cursor, struct source *source)
 {
-    struct gt_record limit = {.begin = UINT64_MAX, .end = UINT64_MAX};
+    struct place limit = {.begin = UINT64_MAX, .end = UINT64_MAX};
     if (cursor->opened < cursor->plan.count)
         limit.begin = cursor->plan.items[cursor->opened].begin;
-    const struct source *second = cursor->heap.count ? cursor->heap.items[0] : NULL;
-    if (second && next_begin(second) < limit.begin)
-        limit = *row_at(second, second->next);
-    if (!comes_before(&limit, row_at(source, source->count - 1)))
+    for (size_t child = 1; child < GT_MIN(cursor->heap.count, 3); child++)
+        if (comes_before(cursor->heap.items[child], limit))
+            limit = cursor->heap.items[child];
+    if (!comes_before(limit, place_of(source, source->count - 1)))
         return source->count;
     size_t end = source->next + 1;
-    while (end < source->count && !comes_before(&limit, row_at(source, end)))
+    while (end < source->count && !comes_before(limit, place_of(source, end)))
         end++;
     return end;
 }
@@ -301,22 +315,21 @@ static size_t end_of_run(const struct gt_cursor *cursor, const struct source *so
 bool gt_cursor_next(struct gt_cursor *cursor, struct gt_batch *batch)
 {
     bool ordered = cursor->selection.ordered;
-    if (cursor->current)
-        put_back(cursor, cursor->current);
-    cursor->current = NULL;
+    if (cursor->heap.count)
+        settle_first(cursor);
     while (cursor->opened < cursor->plan.count &&
-           (!cursor->heap.count || (ordered && cursor->plan.items[cursor->opened].begin <=
-                                                   next_begin(cursor->heap.items[0]))))
-        put_back(cursor, open_next(cursor));
+           (!cursor->heap.count ||
+            (ordered && cursor->plan.items[cursor->opened].begin <= cursor->heap.items[0].begin)))
+        add_source(cursor, open_next(cursor));
     if (!cursor->heap.count)
         return false;
-    struct source *source = cursor->current = take_earliest(cursor);
+    struct source *source = cursor->heap.items[0].source;
     size_t end = ordered ? end_of_run(cursor, source) : source->count;
     *batch =
         (struct gt_batch){.kind = source->kind,
                           .process = source->process,
                           .count = end - source->next,
-                          .stride = gt_kinds[source->kind].size,
+                          .stride = source->stride,
                           .rows = (const char *)row_at(source, source->next),
                           .bytes = source->texts.count ? source->texts.items + source->next : NULL};
     source->next = end;
@@ -330,10 +343,8 @@ double gt_cursor_progress(const struct gt_cursor *cursor)
 
 void gt_cursor_close(struct gt_cursor *cursor)
 {
-    if (cursor->current)
-        *GT_PUSH(&cursor->spare) = cursor->current;
     for (size_t i = 0; i < cursor->heap.count; i++)
-        *GT_PUSH(&cursor->spare) = cursor->heap.items[i];
+        *GT_PUSH(&cursor->spare) = cursor->heap.items[i].source;
     for (size_t i = 0; i < cursor->spare.count; i++) {
         struct source *source = cursor->spare.items[i];
         gt_rows_free(&source->rows);
