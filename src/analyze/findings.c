@@ -1,6 +1,7 @@
 /* The few things that cost the most device time, each with its evidence and what to try. */
 #include "analyze/report.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -104,6 +105,21 @@ static char *culprit(const json_object *report, enum gt_habit habit, uint64_t ha
                      *range ? "\"" : "");
 }
 
+/* One gap that outweighs the others is often the start-up, and short ones are partly our doing. */
+static char *caveat(const struct gt_analysis *analysis, enum gt_habit habit,
+                    const struct gt_tally *sum)
+{
+    enum { OUTWEIGHS = 4 };
+    if (habit == GT_LAUNCH_BOUND)
+        return gt_format(" Tracing may have caused %s of that time.",
+                         gt_time_text(GT_MIN(sum->count * OPERATION_COST_NS, sum->ns)).text);
+    if (sum->longest * OUTWEIGHS <= sum->ns)
+        return gt_format("%s", "");
+    uint64_t end = sum->longest_end - gt_trace_status(analysis->trace)->begin;
+    return gt_format(" One gap took %s; if that was start-up, --from %" PRIu64 "ms leaves it out.",
+                     gt_time_text(sum->longest).text, end / GT_MILLISECOND + 1);
+}
+
 /* Work that a selection left out looks like a gap: any with --kernel, a long one with --range. */
 static bool is_hidden_by_selection(const json_object *report, enum gt_habit habit)
 {
@@ -119,19 +135,18 @@ static void find_habit(json_object *report, const struct gt_analysis *analysis, 
 {
     const struct kind *kind = &HABITS[habit];
     struct gt_tally sum = {0};
-    for (size_t gpu = 0; gpu < analysis->gpus.table.lines.count; gpu++) {
-        sum.ns += analysis->timelines[gpu].habits[habit].ns;
-        sum.count += analysis->timelines[gpu].habits[habit].count;
-    }
+    for (size_t gpu = 0; gpu < analysis->gpus.table.lines.count; gpu++)
+        gt_tally_merge(&sum, &analysis->timelines[gpu].habits[habit]);
     bool counts = sum.count >= kind->fewest && !is_hidden_by_selection(report, habit);
     json_object *finding = counts ? find(report, kind, (double)sum.ns) : NULL;
     if (!finding)
         return;
-    char *where = culprit(report, habit, sum.ns);
+    char *where = culprit(report, habit, sum.ns), *aside = caveat(analysis, habit, &sum);
     gt_put(finding, "evidence",
-           gt_json_format("%s of %s%s %s.%s", gt_counted(sum.count, kind->one, kind->many).text,
+           gt_json_format("%s of %s%s %s.%s%s", gt_counted(sum.count, kind->one, kind->many).text,
                           gt_time_text(sum.ns / GT_MAX(sum.count, 1)).text,
-                          sum.count > 1 ? " on average" : "", kind->evidence, where));
+                          sum.count > 1 ? " on average" : "", kind->evidence, where, aside));
+    free(aside);
     free(where);
 }
 

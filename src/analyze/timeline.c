@@ -212,6 +212,16 @@ static void tally(struct gt_timeline *timeline, enum gt_habit habit, uint64_t ns
     timeline->habits[habit].count += counts;
 }
 
+void gt_tally_merge(struct gt_tally *tally, const struct gt_tally *other)
+{
+    tally->ns += other->ns;
+    tally->count += other->count;
+    if (other->longest > tally->longest) {
+        tally->longest = other->longest;
+        tally->longest_end = other->longest_end;
+    }
+}
+
 static enum gt_habit habit_of_copy(const struct gt_work *work)
 {
     const struct gt_copy *copy = (const struct gt_copy *)work;
@@ -250,7 +260,8 @@ static void tally_gap(const struct gt_scene *scene, struct gt_timeline *timeline
     tally(timeline, GT_COMPILING, compiling, compiling);
     uint64_t rest = GT_MIN(host_part + latency, SHORT_GAP);
     if (host_part > SHORT_GAP)
-        tally(timeline, GT_HOST_BOUND, host_part, true);
+        gt_tally_merge(&timeline->habits[GT_HOST_BOUND],
+                       &(struct gt_tally){host_part, 1, host_part, gap->end});
     else if (copy_habit != GT_HABIT_COUNT)
         tally(timeline, copy_habit, rest, false);
     else if (host_part)
@@ -357,10 +368,8 @@ void gt_timeline_append(struct gt_timeline *timeline, const struct gt_timeline *
     timeline->copies.ns += later->copies.ns;
     for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&later->idle, entry));)
         charge(&timeline->idle, entry->key, entry->value);
-    for (size_t i = 0; i < GT_HABIT_COUNT; i++) {
-        timeline->habits[i].ns += later->habits[i].ns;
-        timeline->habits[i].count += later->habits[i].count;
-    }
+    for (size_t i = 0; i < GT_HABIT_COUNT; i++)
+        gt_tally_merge(&timeline->habits[i], &later->habits[i]);
 }
 
 /* Whether this work overlapped that of other processes is unknown. It is taken not to. */

@@ -38,7 +38,9 @@ enum { GT_TINY_COPY_BYTES = 16 << 10 };
 
 struct gt_tally {
     uint64_t ns, count;
+    uint64_t longest, longest_end; /* of the long gaps */
 };
+void gt_tally_merge(struct gt_tally *tally, const struct gt_tally *other);
 
 /* The length of a union of intervals, which are added in the order of their beginnings. */
 struct gt_cover {

@@ -177,6 +177,16 @@ def test_a_planted_fault_is_the_only_finding(plant, name, evidence):
     assert gputap("report", "run.gputap").stdout.split("\n")[2] == "Findings"
 
 
+def test_the_finding_says_how_to_leave_out_start_up():
+    program = Program()
+    program.transfer(MS, 1 << 20)
+    program.now += 3000 * MS
+    healthy(program)
+    (finding,) = report(program.write())["findings"]
+    assert "One gap took 3.00 s; if that was start-up, --from 3001ms" in finding["evidence"]
+    assert report("run.gputap", flags=["--from", "3001ms"])["findings"] == []
+
+
 def test_a_healthy_run_has_no_findings():
     program = Program()
     program.spend("hipModuleLoadData", 500 * MS)

@@ -125,7 +125,7 @@ function tables(report) {
         section("Kernels", of("kernels", [nameColumn("Kernel (click for its launch shapes)", byName), ...total("kernels"), ...SPREAD], kernelDetails)),
         section("Operators", of("operators", [
             nameColumn("Operator", byName), column("Costliest kernel", "top_kernel", clipped), ...total("operators"),
-            timeColumn("With inner ones", "inclusive_ns"), countColumn("Operations", "operations")])),
+            timeColumn("With inner ones", "inclusive_ns"), countColumn("Operations", "calls")])),
         section("Launch sites", of("launch_sites", [
             nameColumn("Kernel (click for the stack)", byName), column("Launched at", "place", clipped), ...total("launch_sites"),
             countColumn("Calls", "calls")], site => element("pre", {}, site.stack.join("\n")))),
