@@ -1,6 +1,7 @@
 /* One reading gives two resolutions. Each lane has cells, which say how busy a stretch was and
  * double in length as lanes are added. Single events are kept for a window at the start of each
- * period; the windows first fill their periods, and halve whenever the events grow too many. */
+ * period; the windows first fill their periods, and halve whenever the events grow too many. Calls
+ * have windows of their own, or they would crowd out the kernels. */
 #include "export/html_timeline.h"
 
 #include "analyze/memory_use.h"
@@ -12,7 +13,7 @@
 enum {
     MOST_CELLS = 400000,
     MOST_CELLS_OF_LANE = 1 << 16,
-    MOST_SLICES = 200000,
+    MOST_SLICES = 120000, /* of one sample */
     MOST_PERIODS = 64,
     MOST_OWN_LANES = 256, /* further threads and streams share a lane in their process */
     MOST_DETAILED_PROCESSES = 8,
@@ -42,8 +43,14 @@ struct lane_key {
     uint32_t type, device, id; /* id is a thread or a stream */
 };
 
+struct sample {
+    uint64_t window;
+    size_t slices;
+};
+
 struct lane {
     struct lane_key key;
+    struct sample *sample;
     const char *label;
     uint32_t process;
     struct cell *cells;
@@ -56,9 +63,9 @@ struct lane {
 struct chart {
     struct gt_job *job;
     struct gt_stats *stats;
-    uint64_t from, length, window;
+    uint64_t from, length;
     unsigned cell_bits, period_bits;
-    size_t slices;
+    struct sample calls, others;
     struct gt_table keys; /* the subject's lanes; a line's example is its place in lanes, plus 1 */
     GT_ARRAY(struct lane *) lanes;
     struct gt_map numbers; /* of the names that have been written */
@@ -112,6 +119,7 @@ static struct lane *lane_of(struct chart *chart, struct lane_key key)
     line->example = (uint32_t)chart->lanes.count;
     enum gt_label_type label = key.type <= CALLS ? GT_LABEL_THREAD : GT_LABEL_STREAM;
     *lane = (struct lane){.key = key,
+                          .sample = key.type == CALLS ? &chart->calls : &chart->others,
                           .label = gt_subject_label(chart->job, label, key.id),
                           .process = chart->job->subject.index,
                           .cells = gt_zeroed(cell_count(chart), sizeof *lane->cells)};
@@ -138,24 +146,25 @@ static void paint(const struct chart *chart, struct lane *lane, struct slice sli
     }
 }
 
-static bool touches_window(const struct chart *chart, struct slice slice)
+static bool touches_window(const struct chart *chart, uint64_t window, struct slice slice)
 {
     uint64_t period = slice.begin >> chart->period_bits;
-    return chart->window && (slice.begin - (period << chart->period_bits) < chart->window ||
-                             slice.end >> chart->period_bits != period);
+    return window && (slice.begin - (period << chart->period_bits) < window ||
+                      slice.end >> chart->period_bits != period);
 }
 
-static void halve_windows(struct chart *chart)
+static void halve_windows(const struct chart *chart, struct sample *sample)
 {
-    chart->window /= 2;
-    chart->slices = 0;
+    *sample = (struct sample){.window = sample->window / 2};
     for (size_t i = 0; i < chart->lanes.count; i++) {
         struct lane *lane = chart->lanes.items[i];
+        if (lane->sample != sample)
+            continue;
         size_t kept = 0;
         for (size_t at = 0; at < lane->slices.count; at++)
-            if (touches_window(chart, lane->slices.items[at]))
+            if (touches_window(chart, sample->window, lane->slices.items[at]))
                 lane->slices.items[kept++] = lane->slices.items[at];
-        chart->slices += lane->slices.count = kept;
+        sample->slices += lane->slices.count = kept;
     }
 }
 
@@ -198,11 +207,11 @@ static void add_batch(struct chart *chart, const struct gt_batch *batch, bool de
                                               : record->flags & GT_NESTED;
         if (!nested)
             paint(chart, lane, slice);
-        if (!detailed || !touches_window(chart, slice))
+        if (!detailed || !touches_window(chart, lane->sample->window, slice))
             continue;
         *GT_PUSH(&lane->slices) = slice;
-        for (chart->slices++; chart->slices > MOST_SLICES;)
-            halve_windows(chart);
+        for (lane->sample->slices++; lane->sample->slices > MOST_SLICES;)
+            halve_windows(chart, lane->sample);
     }
     chart->job->events += batch->count;
 }
@@ -326,9 +335,9 @@ static void write_lane(struct gt_output *out, struct chart *chart, struct lane *
              lane->key.device ? (int)device->index : -1, (int)lane->key.id);
     write_short(out, ",\"host\":", gt_text(trace, GT_STRING, process->host));
     write_short(out, ",\"label\":", lane->label);
-    gt_write_text(out, ",\"cells\":[");
+    gt_print(out, ",\"window_ns\":%" PRIu64 ",\"cells\":[", lane->sample->window);
     /* They add nothing to a lane that has all its events. */
-    if (chart->window != GT_BIT(chart->period_bits) || !lane->slices.count)
+    if (lane->sample->window != GT_BIT(chart->period_bits) || !lane->slices.count)
         write_cells(out, chart, lane);
     gt_write_text(out, "],\"slices\":[");
     write_slices(out, chart, lane);
@@ -343,8 +352,9 @@ static void write_chart(struct gt_output *out, struct chart *chart)
              ",\"period_ns\":%" PRIu64 ",\"window_ns\":%" PRIu64
              ",\"chosen_processes\":%zu,\"detailed_processes\":%d,\"processes\":%d,\"lanes\":[",
              chart->from - gt_trace_status(job->trace)->begin, chart->length,
-             GT_BIT(chart->cell_bits), GT_BIT(chart->period_bits), chart->window,
-             job->processes.count, MOST_DETAILED_PROCESSES, MOST_PROCESSES);
+             GT_BIT(chart->cell_bits), GT_BIT(chart->period_bits),
+             GT_MIN(chart->calls.window, chart->others.window), job->processes.count,
+             MOST_DETAILED_PROCESSES, MOST_PROCESSES);
     for (size_t i = 0; i < chart->lanes.count; i++) {
         gt_write_text(out, i ? "," : "");
         write_lane(out, chart, chart->lanes.items[i]);
@@ -372,7 +382,7 @@ static void choose_span(struct chart *chart)
         chart->cell_bits++;
     while (chart->length >> chart->period_bits >= MOST_PERIODS)
         chart->period_bits++;
-    chart->window = GT_BIT(chart->period_bits);
+    chart->calls.window = chart->others.window = GT_BIT(chart->period_bits);
 }
 
 void gt_write_html_timeline(struct gt_output *out, struct gt_job *job)

@@ -35,7 +35,7 @@ def text_of(selector):
 
 
 def click(section, label):
-    targets = f"[...document.querySelectorAll('#{section} :is(button, td)')]"
+    targets = f"[...document.querySelectorAll('#{section} :is(button, td.name)')]"
     return f"{targets}.find(node => node.textContent == {label!r}).click()"
 
 
@@ -96,7 +96,7 @@ def test_a_large_trace_keeps_samples_and_leads_to_all_events():
     run(PROGRAMS / "synthesize", "run.gputap", 500_000, 2000)
     page, chart = export("run.gputap")
     assert (len(page["kernels"]), page["wholes"]["kernels"]["rows"]) == (512, 2000)
-    assert 50_000 < sum(len(lane["slices"]) // 3 for lane in chart["lanes"]) <= 200_000
+    assert 50_000 < sum(len(lane["slices"]) // 3 for lane in chart["lanes"]) <= 240_000
     (lane,) = (lane for lane in chart["lanes"] if lane["type"] == "kernels")
     busy = sum(cells * percent for cells, percent, _ in triples(lane["cells"]))
     assert busy * chart["cell_ns"] / 100 == pytest.approx(page["devices"][0]["compute_ns"], 0.01)
@@ -119,6 +119,28 @@ def test_a_small_trace_has_every_event_at_its_time():
     gaps, lengths, names = zip(*triples(chart["lanes"][0]["slices"]))
     names = [chart["names"][name] for name in names]
     assert list(zip(itertools.accumulate(gaps), lengths, names)) == truth
+
+
+def test_a_slow_step_opens_in_the_timeline_and_kernels_have_their_origins():
+    program = Program()
+    operator = program.define("site", type=0, text="aten::mm")
+    site = program.define("site", type=1, parent=operator, object="/lib/solver.so", address=0x1234)
+    for step in range(10):
+        begin = program.now
+        program.launch("gemm", (9 if step == 7 else 1) * MS, scope=program.scope("step"), site=site)
+        program.wait()
+        program.range("step", begin, program.now)
+    export(program.write())
+    _, span, operators, _, stack = browse(
+        click("steps", "Show at 7.08 ms"),
+        "timeline.span",
+        text_of("#operators tbody"),
+        click("launch-sites", "gemm"),
+        text_of("#launch-sites .details"),
+    )
+    assert operators.split()[:4] == ["aten::mm", "gemm", "18.0", "ms"]
+    assert "solver.so" in stack
+    assert span == pytest.approx(1.1 * 9011 * US)
 
 
 def test_ranks_beyond_the_detailed_ones_have_bars():

@@ -23,12 +23,12 @@ function bytesText(bytes) {
     return power ? `${threeDigits(bytes / 1024 ** power)} ${" KMGTP"[power]}iB` : `${Math.round(bytes)} B`;
 }
 
-// A name has one colour everywhere. Its start is enough, since long names are shortened at the end.
+// A name has one colour everywhere. Only its bare function name counts, which shortening keeps.
 function colourOf(name) {
     const colours = ["#6f9ff0", "#5fc3a4", "#f0a95b", "#b391e8", "#ec8496", "#62bfdc",
                      "#a9c662", "#e5c653", "#de8fce", "#8f9bf0", "#e8936e", "#7fc98a"];
     let hash = 7;
-    for (const letter of name.replace(/^void /, "").split("(")[0].slice(0, 60))
+    for (const letter of name.replace(/^void |\(anonymous namespace\)|\w*::/g, "").split(/[(<]/)[0].slice(0, 60))
         hash = (hash * 31 + letter.codePointAt(0)) % 1000003;
     return colours[hash % colours.length];
 }

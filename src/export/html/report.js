@@ -39,7 +39,7 @@ function opening(report) {
             wholes.kernels.rows && figure(timeText(wholes.kernels.total_ns), "in kernels"),
             steps && figure(timeText(steps.median_ns), `median of ${countText(steps.count)} steps`),
             peak && figure(bytesText(peak), "peak GPU memory"),
-            report.lost && figure(countText(report.lost), "operations lost"))];
+            report.lost && figure(countText(report.lost), report.lost > 1 ? "operations lost" : "operation lost"))];
 }
 
 function findings(report) {

@@ -156,9 +156,9 @@ class Timeline {
 
     // The view in parts, each of which a lane shows either as single events or as cells.
     parts(lane) {
-        const {period_ns: period, window_ns: window} = this.data, to = this.from + this.span;
-        if (!this.sampled || !lane.rows.length || window * this.scale < 40)
-            return [{from: this.from, to, exact: !this.sampled && lane.rows.length > 0}];
+        const period = this.data.period_ns, window = lane.window_ns, to = this.from + this.span;
+        if (window == period || !lane.rows.length || window * this.scale < 40)
+            return [{from: this.from, to, exact: window == period && lane.rows.length > 0}];
         const parts = [];
         for (let start = Math.floor(this.from / period) * period; start < to; start += period)
             parts.push({from: Math.max(start, this.from), to: Math.min(start + window, to), exact: true},
@@ -262,7 +262,7 @@ class Timeline {
         const from = Math.floor(data.from_ns + this.from), to = Math.ceil(from + this.span);
         const zoomed = this.span < this.length;
         this.status.replaceChildren(`${timeText(this.span)} in view. `, ...(!this.sampled ? [] : [
-            `Bars show how busy each ${timeText(data.cell_ns)} was; single events are kept where the ruler is marked. `,
+            `Bars show how busy each ${timeText(data.cell_ns)} was; all single events are kept where the ruler is marked. `,
             ...(zoomed ? ["For all of this view: ", element("code", {}, `gputap export -f html --from ${from}ns --to ${to}ns`)] : [])]));
     }
 
