@@ -123,6 +123,7 @@ def test_pause_and_resume(rocm):
     assert trace.kernel_paths() == [("before",), ("before", "while off")]
     assert [(row["text"], row["flags"]) for row in trace.ranges] == [("before", 0)]
     assert len(trace.run.dispatches) == 12
+    assert [x["on"] for x in report(trace.run.trace)["capture_switches"]] == [False, True, False]
 
 
 @pytest.mark.parametrize("traced", ["kernels", "kernels,markers"])

@@ -1,10 +1,12 @@
 """Reports on real runs, against the stand-in's log and the programs' own counts."""
 
 import statistics
+import time
 
 import pytest
 from traces import MS, by_name, union_length
 
+import emitting
 import opencl
 import stand_in
 from harness import gputap, record, report
@@ -86,6 +88,18 @@ def test_a_killed_run_shows_what_never_finished():
     assert (process["state"], process["signal"]) == ("killed", 9)
     assert by_name(process["unfinished"], "count") == {"beta": 2}
     assert "2 kernels or copies were launched and not seen to finish" in run.stderr
+
+
+def test_the_time_between_two_captures_is_no_fault_of_the_host():
+    with emitting.recording("kernels 5 say first read kernels 5 say second") as recorder:
+        assert recorder.stdout.readline() == "first\n"
+        gputap("stop", recorder.pid)
+        time.sleep(0.1)
+        gputap("start", recorder.pid)
+        emitting.proceed(recorder, "second")
+        recorder.wait()
+    causes = by_name(report("run.gputap")["idle_causes"], "total_ns")
+    assert causes["capture off or records lost"] >= 100 * MS
 
 
 def test_the_closing_summary_of_a_run_without_gpu():
