@@ -133,21 +133,25 @@ void gt_each_entry(int folder, const char *prefix, void (*visit)(void *context, 
         free(entries);
 }
 
-static void close_unless_kept(void *context, const char *name)
+static bool is_among(int fd, const int *list)
 {
-    int fd = (int)strtol(name, NULL, 10);
-    for (const int *kept = context; *kept >= 0; kept++)
-        if (*kept == fd)
-            return;
-    if (fd > STDERR_FILENO)
-        close(fd);
+    while (*list >= 0 && *list != fd)
+        list++;
+    return *list == fd;
 }
 
+/* Needs neither memory nor /proc: a lock that stayed open would keep a recording from ending. */
 void gt_close_descriptors(const int *kept)
 {
-    int null = open("/dev/null", O_RDWR);
+    enum { CLOSE_RANGE = 436, MOST_TRIED = 1 << 16 }; /* Linux has the call from 5.9 on */
+    int null = open("/dev/null", O_RDWR), end = STDERR_FILENO + 1;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(null, fd);
-    gt_each_entry(open("/proc/self/fd", O_RDONLY | O_DIRECTORY), "", close_unless_kept,
-                  (void *)kept);
+    for (const int *fd = kept; *fd >= 0; fd++)
+        end = GT_MAX(end, *fd + 1);
+    if (syscall(CLOSE_RANGE, end, ~0U, 0))
+        end = GT_MAX(end, (int)GT_MIN(sysconf(_SC_OPEN_MAX), (long)MOST_TRIED));
+    for (int fd = STDERR_FILENO + 1; fd < end; fd++)
+        if (!is_among(fd, kept))
+            close(fd);
 }

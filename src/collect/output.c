@@ -22,10 +22,11 @@ static bool lock(int fd)
     return !flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
 }
 
+/* Only a file that is known to have been replaced is given up. */
 static bool is_named(int fd, const char *path)
 {
     struct stat opened, named;
-    return !fstat(fd, &opened) && !lstat(path, &named) && opened.st_ino == named.st_ino;
+    return fstat(fd, &opened) || (!lstat(path, &named) && opened.st_ino == named.st_ino);
 }
 
 /* Fails with ENOENT for another's file. */

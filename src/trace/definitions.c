@@ -2,6 +2,7 @@
 #include "support/demangle.h"
 #include "trace/catalog.h"
 
+#include <signal.h>
 #include <xxhash.h>
 
 static struct gt_record *new_definition(enum gt_kind kind, size_t text_size)
@@ -161,6 +162,22 @@ const char *gt_text(const struct gt_trace *trace, enum gt_kind kind, uint32_t in
     return (const char *)gt_definition(trace, kind, index) + gt_kinds[kind].size;
 }
 
+static void run_out_of_memory(int signal)
+{
+    (void)signal;
+    gt_allocated(NULL);
+}
+
+/* LLVM's demangler aborts without a word when an allocation fails. */
+static char *demangle(const char *symbol)
+{
+    struct sigaction before;
+    sigaction(SIGABRT, &(struct sigaction){.sa_handler = run_out_of_memory}, &before);
+    char *name = gt_demangle(symbol);
+    sigaction(SIGABRT, &before, NULL);
+    return gt_allocated(name);
+}
+
 const char *gt_kernel_name(struct gt_trace *trace, uint32_t symbol)
 {
     if (!symbol)
@@ -172,6 +189,6 @@ const char *gt_kernel_name(struct gt_trace *trace, uint32_t symbol)
     if (!*name && trace->definitions[GT_SYMBOL].items[symbol]->flags & GT_CUT)
         *name = gt_format("%s[cut]", text);
     if (!*name)
-        *name = gt_allocated(gt_demangle(text));
+        *name = demangle(text);
     return *name;
 }
