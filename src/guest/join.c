@@ -25,7 +25,7 @@ static pthread_mutex_t join_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_settings settings;
 static atomic_bool has_joined;
 static char session_path[GT_SESSION_PATH_SIZE];
-static atomic_uint holds_at_fork;
+static atomic_uint holds_at_fork, session_holds_at_fork;
 static bool inherits_holds;
 
 void *gt_map_shared(int fd, uint64_t offset, size_t size)
@@ -94,8 +94,10 @@ static struct gt_process_page *create_page(int folder, struct gt_session_page *s
 static uint32_t first_capture(const struct gt_session_page *session)
 {
     uint32_t holds = atomic_load(&session->holds);
+    /* A start since the fork counts for more than the parent's pause. */
+    uint32_t inherited = INHERITED_HOLDS & ~(session_holds_at_fork & ~holds);
     if (inherits_holds)
-        holds = (holds & ~(uint32_t)INHERITED_HOLDS) | (holds_at_fork & INHERITED_HOLDS);
+        holds = (holds & ~inherited) | (holds_at_fork & inherited);
     return settings.capture | holds;
 }
 
@@ -126,7 +128,9 @@ static bool try_to_enter(void)
     struct gt_session_page *session = gt_map_session(folder, &fd);
     int cause = session ? EAGAIN : errno;
     if (session) {
-        if (!flock(fd, LOCK_SH | LOCK_NB) && !session->closed)
+        if (flock(fd, LOCK_SH | LOCK_NB))
+            cause = errno;
+        else if (!session->closed)
             enter(folder, session);
         flock(fd, LOCK_UN);
         close(fd);
@@ -200,8 +204,10 @@ static void leave(int status, void *unused)
 
 static void before_fork(void)
 {
-    if (has_joined)
-        holds_at_fork = gt_capture_word();
+    if (!has_joined)
+        return;
+    session_holds_at_fork = gt_membership.session ? atomic_load(&gt_membership.session->holds) : 0;
+    holds_at_fork = gt_capture_word();
 }
 
 static void after_fork_in_child(void)

@@ -29,6 +29,14 @@ def test_start_and_stop_cut_exact_windows_in_all_workers():
     assert (report["kernel_count"], report["call_count"], report["complete"]) == (40, 0, True)
 
 
+def test_a_start_reaches_a_forked_worker_that_has_done_nothing_yet():
+    with emitting.recording("calls 1 fork say ready read kernels 10", "--paused") as recorder:
+        assert [recorder.stdout.readline() for _ in range(2)] == ["ready\n"] * 2
+        gputap("start", recorder.pid)
+        recorder.communicate()
+    assert totals("run.gputap")["kernel_count"] == 20
+
+
 def test_a_process_that_joins_later_follows_the_last_order():
     with emitting.recording("say ready read calls 5 say done read calls 7") as recorder:
         recorder.stdout.readline()
@@ -47,7 +55,7 @@ def test_delay_and_duration_frame_the_capture():
     start, stop = (row["begin"] for row in rows if row["kind"] == "note")
     calls = [row["begin"] for row in rows if row["kind"] == "call"]
     assert start - begin >= 400e6
-    assert stop - start >= 300e6
+    assert stop - begin >= 700e6
     assert 0 < len(calls) < 1200
     assert start - 1e6 <= calls[0] <= calls[-1] <= stop
 
