@@ -190,13 +190,13 @@ static bool check_file_header(int fd, const char *name, struct gt_chunk_list *li
         return gt_fail(error, "%s is not a gputap trace", name);
     if ((size_t)got < sizeof header)
         return gt_fail(error, "%s is cut short: it ends inside its header", name);
-    if (has_magic && header.version > GT_FORMAT_VERSION)
+    struct gt_file_header ours = gt_file_header(header.recording);
+    list->damaged = memcmp(&header, &ours, sizeof header) != 0;
+    /* If the checksum is that of our version, the number is damaged and not newer. */
+    if (has_magic && header.version > GT_FORMAT_VERSION && header.check != ours.check)
         return gt_fail(error,
                        "%s has the newer format %u; this gputap reads up to %u, so upgrade it",
                        name, header.version, GT_FORMAT_VERSION);
-    uint32_t check = header.check;
-    header.check = 0;
-    list->damaged = check != XXH32(&header, sizeof header, 0);
     list->recording = header.recording;
     return true;
 }

@@ -153,7 +153,8 @@ static const struct gt_field collective[] = {
     PLAIN(gt_collective, stream),
 };
 
-static const struct gt_field loss[] = {RECORD(.limit = GT_LOSS_TYPE_COUNT), PLAIN(gt_loss, count)};
+/* 0 is a cause of its own, so gt_trace_decode limits the type. */
+static const struct gt_field loss[] = {RECORD(.limit = 0), PLAIN(gt_loss, count)};
 static const struct gt_field state[] = {RECORD(.limit = GT_STATE_TYPE_COUNT),
                                         PLAIN(gt_state, waited_ns)};
 

@@ -21,14 +21,26 @@ bool gt_trace_unpack(struct gt_trace *trace, struct gt_trace_chunk *chunk)
     return intact;
 }
 
+static void name_unknown_losses(struct gt_rows *rows)
+{
+    for (size_t row = 0; row < gt_row_count(rows, GT_LOSS); row++) {
+        struct gt_record *loss = gt_row_at(rows, GT_LOSS, row);
+        if (loss->type >= GT_LOSS_TYPE_COUNT)
+            loss->type = GT_LOST_NOT_UNDERSTOOD;
+    }
+}
+
 bool gt_trace_decode(struct gt_trace *trace, struct gt_trace_chunk *chunk, struct gt_rows *rows,
                      gt_reference_fn *refer)
 {
     if (!gt_trace_unpack(trace, chunk))
         return false;
     if (gt_decode(&trace->columns, chunk->layout, &trace->unpacker.payload,
-                  chunk->placed.header.rows, rows, refer, &trace->files.items[chunk->file]))
+                  chunk->placed.header.rows, rows, refer, &trace->files.items[chunk->file])) {
+        if (chunk->layout->kind == GT_LOSS)
+            name_unknown_losses(rows);
         return true;
+    }
     chunk->condition = GT_DAMAGED;
     trace->status.damaged_chunks++;
     return false;
@@ -119,6 +131,19 @@ static bool add_named_file(struct gt_trace *trace, const char *path, struct gt_m
     return add_file(trace, fd, path, error);
 }
 
+/* A host that crashes can leave a file with nothing in it, which must not cost the other ranks. */
+static bool add_member(struct gt_trace *trace, const char *path, bool is_alone, struct gt_map *seen,
+                       struct gt_error *error)
+{
+    struct stat status;
+    if (is_alone || stat(path, &status) || !S_ISREG(status.st_mode) ||
+        status.st_size >= (off_t)sizeof(struct gt_file_header))
+        return add_named_file(trace, path, seen, error);
+    trace->status.files++;
+    trace->status.unclosed_files++;
+    return true;
+}
+
 static bool add_path(struct gt_trace *trace, const char *path, struct gt_map *seen,
                      struct gt_error *error)
 {
@@ -130,7 +155,7 @@ static bool add_path(struct gt_trace *trace, const char *path, struct gt_map *se
     bool added = count || gt_fail(error, "the folder %s has no *" GT_TRACE_SUFFIX " file", path);
     for (int i = 0; i < count; i++) {
         char *member = gt_format("%s/%s", path, entries[i]->d_name);
-        added = added && add_named_file(trace, member, seen, error);
+        added = added && add_member(trace, member, count == 1, seen, error);
         free(member);
         free(entries[i]);
     }
@@ -203,6 +228,8 @@ static struct gt_trace *open_paths(const char *const *paths, size_t count, struc
     for (size_t i = 0; opened && i < count; i++)
         opened = add_path(trace, paths[i], &seen, error);
     gt_map_free(&seen);
+    if (opened && count && !trace->files.count)
+        opened = gt_fail(error, "the files in %s are empty or end inside their headers", paths[0]);
     if (!opened) {
         gt_trace_close(trace);
         return NULL;

@@ -58,9 +58,8 @@ int main(int count, char **arguments)
             !reads_right(at, size, at < sizeof(struct gt_file_header)))
             return printf("wrong when cut at %zu\n", at);
         uint8_t changed = data[at] ^ (uint8_t)(1 << at % 8);
-        bool is_version = at / 4 == offsetof(struct gt_file_header, version) / 4;
         if (pwrite(copy, data, size, 0) < 0 || pwrite(copy, &changed, 1, (off_t)at) < 0 ||
-            !reads_right(at, at + 1, is_version))
+            !reads_right(at, at + 1, false))
             return printf("wrong with byte %zu changed\n", at);
     }
     printf("ok, %zu bytes\n", size);
