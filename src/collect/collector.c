@@ -27,13 +27,14 @@
 #define STOP_PATIENCE (5 * GT_SECOND)
 #define EXIT_PATIENCE (10 * GT_SECOND)
 
-/* A process whose end may yet be explained, or that a full disk kept out of the trace. */
+/* A process whose end may yet be explained, or be kept out of the trace by a full disk. */
 struct departed {
     uint32_t process;
     int32_t pid;
     int exit_watch;
     bool is_explained;
     struct gt_state state;
+    uint64_t trace_size; /* after its state was written */
 };
 
 struct collector {
@@ -157,6 +158,7 @@ static void explain_ends(struct collector *collector)
             state->type = WIFSIGNALED(status) ? GT_KILLED : GT_VANISHED;
             state->result = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
             gt_write_state(&collector->archive, departed->process, &departed->state);
+            departed->trace_size = collector->archive.writer.file.size;
         }
         if (departed->exit_watch >= 0 &&
             (departed->is_explained || gt_now_ns() > state->end + EXIT_PATIENCE)) {
@@ -174,12 +176,12 @@ static void see_off(struct collector *collector, struct gt_watched_guest *guest)
 
     gt_guest_flush(guest);
     gt_guest_snapshot(guest, true);
+    gt_guest_remove_files(guest, collector->session->folder);
     bool is_explained = store->state.record.type != GT_VANISHED;
-    if (!is_explained || collector->archive.writer.file.failure) {
-        *GT_PUSH(&collector->departed) = (struct departed){
-            store->process, guest->pid, guest->exit_watch, is_explained, store->state};
-        guest->exit_watch = -1;
-    }
+    *GT_PUSH(&collector->departed) =
+        (struct departed){store->process, guest->pid,   guest->exit_watch,
+                          is_explained,   store->state, collector->archive.writer.file.size};
+    guest->exit_watch = -1;
     gt_guest_detach(guest);
 }
 
@@ -210,6 +212,11 @@ static void flush_all(struct collector *collector, bool is_requested)
                         &collector->losses_seen_at);
     gt_store_flush(&collector->own);
     gt_writer_flush_definitions(&collector->archive.writer);
+    struct gt_file_writer *file = &collector->archive.writer.file;
+    if (is_requested)
+        gt_file_settle(file);
+    else if (file->backlog)
+        gt_backlog_hurry(file->backlog);
     gt_archive_read_clock(&collector->archive);
     collector->flush_at = now + FLUSH_INTERVAL;
     if (wants_snapshot)
@@ -279,6 +286,8 @@ static bool try_to_end(struct collector *collector)
     attach_new_guests(collector);
     flush_all(collector, false);
     if (!collector->guests.count) {
+        /* Nobody takes over a closed recording, so nothing may be left to write. */
+        gt_file_settle(&collector->archive.writer.file);
         collector->page->closed = true;
         return true;
     }
@@ -367,6 +376,7 @@ static void close_trace(struct collector *collector)
     struct gt_writer *writer = &collector->archive.writer;
     gt_writer_begin_end(writer);
     if (writer->file.failure || collector->page->unwritten) {
+        uint64_t kept_size = writer->file.size;
         errno = writer->file.failure ? writer->file.failure : EIO;
         char *reason = gt_format("cannot write the trace: %m");
         gt_store_loss(&collector->own, GT_LOST_NOT_WRITTEN, collector->page->unwritten,
@@ -374,9 +384,13 @@ static void close_trace(struct collector *collector)
         gt_store_flush(&collector->own);
         free(reason);
         for (size_t i = 0; i < collector->departed.count; i++)
-            gt_write_state(&collector->archive, collector->departed.items[i].process,
-                           &collector->departed.items[i].state);
+            if (collector->departed.items[i].trace_size >= kept_size)
+                gt_write_state(&collector->archive, collector->departed.items[i].process,
+                               &collector->departed.items[i].state);
     }
+    if (collector->page->has_lost_backlog)
+        gt_store_loss(&collector->own, GT_LOST_NOT_WRITTEN, 0, collector->plan.begin_ticks,
+                      "what a dead collector had left could not be written");
     if (collector->must_scan)
         gt_store_loss(&collector->own, GT_LOST_NO_RESOURCES, 0, collector->plan.begin_ticks,
                       "the collector could not open a process's rings");
@@ -405,14 +419,18 @@ void gt_collect(struct gt_session *session, int trace, gt_trace_fn *when_closed)
     archive->writer = (struct gt_writer){.path = plan->output,
                                          .retention = {plan->keep_ns, plan->keep_bytes},
                                          .define_function = define_function,
-                                         .unwritten = &session->page->unwritten,
                                          .segment_begin_ns = gt_now_ns()};
+    if (trace >= 0 && !gt_backlog_replay(session->folder, trace))
+        session->page->has_lost_backlog = true;
     struct gt_error error;
     if (!gt_file_open(&archive->writer.file, trace, plan->recording, &error)) {
         /* The rings stay as they are for the next collector. */
         free(collector);
         return;
     }
+    archive->writer.file.unwritten = &session->page->unwritten;
+    archive->writer.file.backlog = gt_backlog_open(session->folder, &session->page->heartbeat);
+    archive->next_definition = &session->page->next_definition;
     archive->counts_cycles = session->page->counts_cycles;
     gt_clock_add(&archive->host_clock, plan->begin_ticks, plan->begin_ns,
                  archive->counts_cycles ? 0 : GT_SECOND, 0);

@@ -6,6 +6,9 @@
 
 #include <sys/types.h>
 
+/* How often one who waits for a collector that it started looks whether that still lives. */
+#define GT_DEATH_CHECK_INTERVAL (2 * GT_MILLISECOND)
+
 typedef void gt_trace_fn(const char *path);
 
 /* Collects until the launcher and every process have gone, then closes the trace and removes the

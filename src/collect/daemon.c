@@ -10,9 +10,10 @@
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#define RECOVERY_PATIENCE GT_SECOND
+#define RECOVERY_PATIENCE (3 * GT_SECOND)
 /* After these a session that never got ready, or that another build left, is removed. */
 enum { UNREADY_SECONDS = 60, FOREIGN_SECONDS = 7 * 24 * 3600 };
 
@@ -43,6 +44,17 @@ static bool is_older_than(int folder, time_t seconds)
     return !fstat(folder, &status) && time(NULL) - status.st_mtime > seconds;
 }
 
+/* A session that kills each of its collectors must not slow every command. */
+static void take_over(struct gt_session *session)
+{
+    uint32_t ticket = gt_send_request(session->page, GT_NO_ORDER);
+    pid_t collector = gt_fork_collector(session, -1, NULL);
+    uint64_t deadline = gt_now_ns() + RECOVERY_PATIENCE;
+    while (collector > 0 && !gt_await_answer(session->page, ticket, GT_DEATH_CHECK_INTERVAL) &&
+           !waitpid(collector, NULL, WNOHANG) && gt_now_ns() < deadline)
+        continue;
+}
+
 /* Launcher and collector share a lock on the folder, so an exclusive one shows that both are gone.
  */
 static void recover(void *unused, const char *path)
@@ -53,8 +65,7 @@ static void recover(void *unused, const char *path)
     time_t patience = errno == EPROTO ? FOREIGN_SECONDS : UNREADY_SECONDS;
     if (session.folder >= 0 && !flock(session.folder, LOCK_EX | LOCK_NB)) {
         if (is_ready && !session.page->closed) {
-            if (gt_fork_collector(&session, -1, NULL) > 0)
-                gt_ask_collector(session.page, GT_NO_ORDER, RECOVERY_PATIENCE);
+            take_over(&session);
         } else if (is_ready || is_older_than(session.folder, patience)) {
             gt_session_remove(&session);
         }

@@ -103,10 +103,10 @@ static void open_ahead(struct gt_watched_guest *guest, size_t except)
 static void release(struct gt_watched_guest *guest, struct gt_ring_reader *reader,
                     uint64_t position)
 {
+    /* A name is given once, so it stays in the ring until it is safe. */
+    gt_writer_flush_definitions(&guest->store.archive->writer);
     atomic_store_explicit(&guest->page->unsaved, gt_store_unsaved(&guest->store),
                           memory_order_relaxed);
-    /* A name is given once, so it stays in the ring until it is in the file. */
-    gt_writer_flush_definitions(&guest->store.archive->writer);
     atomic_store_explicit(&reader->ring->tail, reader->tail = position, memory_order_release);
 }
 
@@ -147,6 +147,13 @@ static void open_or_finish(struct walk *walk, struct gt_store *store)
     gt_store_open(store, &walk->copy.record, walk->text);
 }
 
+/* Such an id would take the place of an API function, or of what another process defines later. */
+static bool has_false_id(const struct gt_archive *archive, const struct gt_record *record)
+{
+    return record->kind < GT_FIRST_EVENT && archive->next_definition &&
+           (record->id < GT_FIRST_DYNAMIC_ID || record->id >= *archive->next_definition);
+}
+
 static size_t drain_ring(struct gt_watched_guest *guest, size_t index)
 {
     struct gt_store *store = &guest->store;
@@ -157,6 +164,10 @@ static size_t drain_ring(struct gt_watched_guest *guest, size_t index)
     enum step step;
     while ((step = look(&walk)) == RECORD) {
         const struct gt_record *record = &walk.copy.record;
+        if (has_false_id(store->archive, record)) {
+            step = GARBAGE;
+            break;
+        }
         if (opens(record)) {
             if (walk.position >= reader->opened_until)
                 open_or_finish(&walk, store);

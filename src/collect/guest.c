@@ -76,8 +76,13 @@ void gt_store_new_losses(struct gt_store *store, const _Atomic uint64_t *counter
 
 void gt_guest_flush(struct gt_watched_guest *guest)
 {
+    if (guest->store.refused)
+        gt_store_loss(&guest->store, GT_LOST_NO_RESOURCES, guest->store.refused,
+                      guest->losses_seen_at, "too many operations were unfinished at once");
+    guest->store.refused = 0;
     gt_store_new_losses(&guest->store, guest->page->lost, guest->page->lost_stored,
                         &guest->losses_seen_at);
+    guest->page->unsaved = gt_store_unsaved(&guest->store);
     for (enum gt_kind kind = GT_FIRST_EVENT; kind < GT_FIRST_RING_ONLY; kind++) {
         gt_store_flush_kind(&guest->store, kind);
         guest->page->unsaved = gt_store_unsaved(&guest->store);
@@ -111,18 +116,28 @@ bool gt_guest_has_ended(const struct gt_watched_guest *guest)
     return gt_try_lock(guest->fd) || (guest->page->leaving && guest->page->exited);
 }
 
-/* Removes the process's files, and says whether a new image had taken its link. */
-static bool remove_files(const struct gt_watched_guest *guest, int folder)
+struct file_names {
+    char file[32], link[32];
+    bool has_link; /* a new image of the process takes it away */
+};
+
+static struct file_names find_files(const struct gt_watched_guest *guest, int folder)
 {
-    char name[32], link[32], target[32] = "";
-    snprintf(name, sizeof name, GT_PROCESS_FILE_PREFIX "%u", guest->store.process);
-    snprintf(link, sizeof link, GT_IMAGE_LINK, guest->pid);
-    bool has_link =
-        readlinkat(folder, link, target, sizeof target - 1) > 0 && !strcmp(target, name);
-    if (has_link)
-        unlinkat(folder, link, 0);
-    unlinkat(folder, name, 0);
-    return guest->page->has_image_link && !has_link;
+    struct file_names names;
+    char target[32] = "";
+    snprintf(names.file, sizeof names.file, GT_PROCESS_FILE_PREFIX "%u", guest->store.process);
+    snprintf(names.link, sizeof names.link, GT_IMAGE_LINK, guest->pid);
+    names.has_link = readlinkat(folder, names.link, target, sizeof target - 1) > 0 &&
+                     !strcmp(target, names.file);
+    return names;
+}
+
+void gt_guest_remove_files(const struct gt_watched_guest *guest, int folder)
+{
+    struct file_names names = find_files(guest, folder);
+    unlinkat(folder, names.file, 0);
+    if (names.has_link)
+        unlinkat(folder, names.link, 0);
 }
 
 void gt_guest_note_end(struct gt_watched_guest *guest, int folder)
@@ -131,7 +146,7 @@ void gt_guest_note_end(struct gt_watched_guest *guest, int folder)
     struct gt_process_status status;
     bool lives_on = gt_read_process_status(guest->pid, &status) && !status.is_ending &&
                     status.start_time == guest->start_time;
-    bool has_new_image = remove_files(guest, folder);
+    bool has_new_image = guest->page->has_image_link && !find_files(guest, folder).has_link;
     state->type = guest->page->exited         ? GT_EXITED
                   : lives_on || has_new_image ? GT_REPLACED
                                               : GT_VANISHED;

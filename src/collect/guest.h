@@ -33,9 +33,10 @@ double gt_guest_drain(struct gt_watched_guest *guest);
 void gt_guest_flush(struct gt_watched_guest *guest);
 void gt_guest_snapshot(struct gt_watched_guest *guest, bool is_forced);
 bool gt_guest_has_ended(const struct gt_watched_guest *guest);
-/* Sets the store's state to how the process ended, as far as can be seen from here, and removes
- * its files from the session's folder. */
+/* Sets the store's state to how the process ended, as far as can be seen from here. */
 void gt_guest_note_end(struct gt_watched_guest *guest, int folder);
+/* Call it last: until then a collector that takes over finds what is not yet written. */
+void gt_guest_remove_files(const struct gt_watched_guest *guest, int folder);
 void gt_guest_detach(struct gt_watched_guest *guest);
 
 /* Stores what the counters have gained over stored, since the host tick *seen_at. */

@@ -17,7 +17,6 @@
 /* The shell's statuses. */
 enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, SIGNALLED = 128 };
 enum { MOST_COLLECTORS = 4 };
-#define ANSWER_STEP (50 * GT_MILLISECOND)
 #define ANSWER_PATIENCE (30 * GT_SECOND)
 /* Workers often end a moment after the program that started them. */
 #define STRAGGLER_GRACE (250 * GT_MILLISECOND)
@@ -170,13 +169,18 @@ static int wait_for_program(struct launcher *launcher)
 
 static bool ask_collector(struct launcher *launcher)
 {
-    for (uint64_t waited = 0; waited < ANSWER_PATIENCE; waited += ANSWER_STEP) {
+    struct gt_session_page *page = launcher->recording.session.page;
+    uint32_t ticket = gt_send_request(page, GT_NO_ORDER), beat = page->heartbeat;
+    for (uint64_t last_sign = gt_now_ns(); gt_now_ns() - last_sign < ANSWER_PATIENCE;) {
         replace_dead_collector(launcher);
         if (launcher->collector <= 0)
-            return launcher->recording.session.page->closed;
-        if (gt_ask_collector(launcher->recording.session.page, GT_NO_ORDER, ANSWER_STEP))
+            return page->closed;
+        if (gt_await_answer(page, ticket, GT_DEATH_CHECK_INTERVAL))
             return true;
         kill(launcher->collector, SIGCONT);
+        if (beat != page->heartbeat)
+            last_sign = gt_now_ns();
+        beat = page->heartbeat;
     }
     return false;
 }

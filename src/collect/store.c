@@ -5,6 +5,13 @@
 /* Work that has no launch record is reported within this time. */
 #define LATEST_REPORT GT_SECOND
 
+enum { MOST_OPEN_WORK_BYTES = 1 << 30, MOST_OTHER_OPEN_BYTES = 64 << 20, OPEN_OVERHEAD = 64 };
+
+static size_t open_size(const struct gt_record *record)
+{
+    return OPEN_OVERHEAD + gt_kinds[record->kind].size + record->size;
+}
+
 static const void *text_of(const struct gt_record *record)
 {
     return (const char *)record + gt_kinds[record->kind].size;
@@ -12,13 +19,21 @@ static const void *text_of(const struct gt_record *record)
 
 static void forget_open(struct gt_store *store, struct gt_map_entry *entry)
 {
-    store->open_work -= gt_is_work(((struct gt_record *)entry->pointer)->kind);
+    const struct gt_record *record = entry->pointer;
+    store->open_work -= gt_is_work(record->kind);
+    store->open_bytes[gt_is_work(record->kind)] -= open_size(record);
     free(entry->pointer);
     gt_map_remove(&store->open, entry);
 }
 
 void gt_store_open(struct gt_store *store, const struct gt_record *record, const void *text)
 {
+    bool is_work = gt_is_work(record->kind);
+    if (store->open_bytes[is_work] >= (is_work ? MOST_OPEN_WORK_BYTES : MOST_OTHER_OPEN_BYTES)) {
+        store->refused++;
+        return;
+    }
+    store->open_bytes[is_work] += open_size(record);
     size_t size = gt_kinds[record->kind].size;
     char *copy = gt_allocated(malloc(size + record->size));
     memcpy(copy, record, size);
@@ -29,7 +44,7 @@ void gt_store_open(struct gt_store *store, const struct gt_record *record, const
         entry = gt_map_entry(&store->open, record->id);
     }
     entry->pointer = copy;
-    store->open_work += gt_is_work(record->kind);
+    store->open_work += is_work;
 }
 
 static void add_row(struct gt_store *store, const struct gt_record *record, const void *text)
@@ -151,7 +166,10 @@ void gt_store_flush(struct gt_store *store)
 
 uint64_t gt_store_unsaved(const struct gt_store *store)
 {
-    uint64_t count = store->open.count + store->summarizer.operations;
+    uint64_t count = store->open.count + store->refused + store->summarizer.operations;
+    /* A loss that was itself lost must not leave a trace that looks whole. */
+    if (store->rows[GT_LOSS].rows.count)
+        count += GT_MAX(gt_count_operations(GT_LOSS, &store->rows[GT_LOSS]), 1);
     for (enum gt_kind kind = GT_FIRST_EVENT; gt_is_operation(kind); kind++)
         count += store->rows[kind].rows.count ? gt_row_count(&store->rows[kind], kind) : 0;
     return count;

@@ -12,7 +12,8 @@ struct gt_archive {
     struct gt_writer writer;
     struct gt_clock host_clock;
     bool counts_cycles;
-    uint64_t operations; /* sent to the writer so far */
+    const atomic_uint *next_definition; /* the ids so far are below it; NULL to take any */
+    uint64_t operations;                /* sent to the writer so far */
 };
 
 struct gt_store {
@@ -22,6 +23,8 @@ struct gt_store {
     enum gt_kind full;  /* a kind whose rows fill a chunk: flush it before adding more */
     struct gt_map open; /* unfinished records with their texts, by id */
     size_t open_work;
+    size_t open_bytes[2];    /* by whether it is work, so that leaked ranges cost no kernels */
+    uint64_t refused;        /* for want of room there, and not yet stored as a loss */
     struct gt_map clocks;    /* of devices */
     struct gt_map last_work; /* by stream, for keeping its work in order */
     bool keeps_totals_only;

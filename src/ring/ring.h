@@ -1,9 +1,9 @@
 /* The shared memory of a recording, which guests and the collector both map.
  *
- * A recording is a private folder in /dev/shm. It holds the file "session" and a file for each
- * process: a gt_process_page and then its rings. A guest keeps no descriptor. It locks its file
- * before it maps it, and the mapping keeps the lock, so the lock goes when the process exits or
- * execs, however that happens. */
+ * A recording is a private folder in /dev/shm. It holds the file "session", the collector's
+ * backlog, and a file for each process: a gt_process_page and then its rings. A guest keeps no
+ * descriptor. It locks its file before it maps it, and the mapping keeps the lock, so the lock goes
+ * when the process exits or execs, however that happens. */
 #ifndef GT_RING_RING_H
 #define GT_RING_RING_H
 
@@ -90,7 +90,7 @@ struct gt_session_page {
     _Atomic uint64_t lost[GT_LOSS_TYPE_COUNT]; /* by processes that could not make their file */
     _Atomic uint64_t lost_stored[GT_LOSS_TYPE_COUNT], unwritten; /* the collector's */
     atomic_int program_pid, program_status; /* set when the launched program has ended */
-    atomic_bool closed, was_ordered;
+    atomic_bool closed, was_ordered, has_lost_backlog;
     /* A request asks the collector to carry out the order, if any, and to store all it has. */
     atomic_uint order, requests, requests_served;
     alignas(GT_CACHE_LINE) atomic_uint collector_asleep; /* a futex */

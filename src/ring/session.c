@@ -82,17 +82,23 @@ void gt_wake_collector(struct gt_session_page *session)
         gt_futex_wake(&session->collector_asleep);
 }
 
-bool gt_ask_collector(struct gt_session_page *session, enum gt_order order, uint64_t patience_ns)
+uint32_t gt_send_request(struct gt_session_page *session, enum gt_order order)
 {
     if (order)
         atomic_store(&session->order, order);
-    uint32_t ticket = atomic_fetch_add(&session->requests, 1) + 1, beat = session->heartbeat;
+    uint32_t ticket = atomic_fetch_add(&session->requests, 1) + 1;
     gt_wake_collector(session);
+    return ticket;
+}
+
+bool gt_await_answer(struct gt_session_page *session, uint32_t ticket, uint64_t patience_ns)
+{
+    uint32_t beat = session->heartbeat;
     for (uint64_t last_sign = gt_now_ns(); gt_now_ns() - last_sign < patience_ns;) {
         uint32_t served = atomic_load(&session->requests_served);
         if (gt_reached(served, ticket))
             return true;
-        gt_futex_wait(&session->requests_served, served, 10 * GT_MILLISECOND);
+        gt_futex_wait(&session->requests_served, served, GT_MIN(patience_ns, 10 * GT_MILLISECOND));
         if (beat != session->heartbeat) {
             beat = session->heartbeat;
             last_sign = gt_now_ns();

@@ -23,8 +23,16 @@ struct gt_session_page *gt_map_session(int folder, int *fd);
 uint64_t gt_pid_namespace(void);
 
 void gt_wake_collector(struct gt_session_page *session);
-/* Asks the collector to carry out the order and store all it has, and waits for that. Returns
- * false if the collector shows no sign of life for patience_ns. */
-bool gt_ask_collector(struct gt_session_page *session, enum gt_order order, uint64_t patience_ns);
+/* Asks the collector to carry out the order and store all it has. Returns a ticket. */
+uint32_t gt_send_request(struct gt_session_page *session, enum gt_order order);
+/* Waits until that is done. Returns false if the collector shows no sign of life for patience_ns.
+ */
+bool gt_await_answer(struct gt_session_page *session, uint32_t ticket, uint64_t patience_ns);
+
+static inline bool gt_ask_collector(struct gt_session_page *session, enum gt_order order,
+                                    uint64_t patience_ns)
+{
+    return gt_await_answer(session, gt_send_request(session, order), patience_ns);
+}
 
 #endif

@@ -15,18 +15,71 @@ enum {
     /* Short matches in the noisy planes of times cost more than they save. */
     MIN_MATCH = 7,
     HASH_BITS = 12,
+    CLOSING_BYTES = 4096, /* the room made for a loss and the processes' states */
 };
+
+void gt_file_count_unwritten(struct gt_file_writer *file, uint64_t operations)
+{
+    if (file->unwritten)
+        *file->unwritten += operations;
+}
+
+/* Gives up the chunks that touch the last bytes. The next chunk starts a segment in their place. */
+static void retreat(struct gt_file_writer *file, uint64_t bytes)
+{
+    for (uint64_t size = file->size; size - file->size < bytes && file->recent.count &&
+                                     file->size > sizeof(struct gt_file_header);) {
+        const struct gt_recent_chunk *chunk = &file->recent.items[--file->recent.count];
+        gt_file_count_unwritten(file, chunk->operations);
+        file->size -= chunk->bytes;
+        file->segment_number = chunk->segment_number;
+        file->index.count = 0;
+    }
+}
+
+/* Keeps those that a retreat may reach. */
+static void forget_old_chunks(struct gt_file_writer *file)
+{
+    uint64_t reach = CLOSING_BYTES + (file->backlog ? gt_backlog_size(file->backlog) : 0);
+    size_t first = file->recent.count;
+    for (uint64_t bytes = 0; first && bytes < reach;)
+        bytes += file->recent.items[--first].bytes;
+    /* A chunk that was written in part makes no room. */
+    for (uint64_t bytes = 0; first && bytes < CLOSING_BYTES;)
+        bytes += file->recent.items[--first].bytes;
+    file->recent.count -= first;
+    memmove(file->recent.items, file->recent.items + first,
+            file->recent.count * sizeof *file->recent.items);
+}
+
+bool gt_file_settle(struct gt_file_writer *file)
+{
+    uint64_t missing = file->backlog ? gt_backlog_settle(file->backlog) : 0;
+    if (missing) {
+        file->failure = errno;
+        retreat(file, missing);
+    }
+    return !file->failure;
+}
+
+void gt_file_begin_end(struct gt_file_writer *file)
+{
+    if (!gt_file_settle(file))
+        retreat(file, CLOSING_BYTES);
+    if (file->backlog)
+        gt_backlog_close(file->backlog);
+    file->backlog = NULL;
+}
 
 static bool put(struct gt_file_writer *file, const void *data, size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t wrote =
-            pwrite(file->fd, (const char *)data + done, size - done, (off_t)(file->size + done));
-        if (wrote < 0 && errno != EINTR) {
-            file->failure = file->failure ? file->failure : errno;
-            return false;
-        }
-        done += (size_t)GT_MAX(wrote, 0);
+    bool is_queued = file->backlog && !file->failure &&
+                     gt_backlog_add(file->backlog, file->fd, file->size, data, size);
+    if (!is_queued && file->backlog && !gt_file_settle(file))
+        return false;
+    if (!is_queued && gt_write_at(file->fd, data, size, file->size) < size) {
+        file->failure = file->failure ? file->failure : errno;
+        return false;
     }
     file->size += size;
     return true;
@@ -63,7 +116,15 @@ static bool put_chunk(struct gt_file_writer *file, struct gt_chunk *header,
     header->stored_size = (uint32_t)out.pos;
     gt_chunk_sign(header, out.dst);
     memcpy(file->chunk.items, header, sizeof *header);
-    return put(file, file->chunk.items, sizeof *header + out.pos);
+    struct gt_recent_chunk recent = {(uint32_t)(sizeof *header + out.pos),
+                                     file->segment_number + (header->type != GT_CHUNK_SEGMENT), 0};
+    /* Running out of memory once the chunk is written would have it counted as lost too. */
+    GT_RESERVE(&file->recent, file->recent.count + 1);
+    GT_RESERVE(&file->index, file->index.count + 1);
+    if (!put(file, file->chunk.items, recent.bytes))
+        return false;
+    *GT_PUSH(&file->recent) = recent;
+    return true;
 }
 
 static bool put_indexed(struct gt_file_writer *file, struct gt_chunk header,
@@ -88,10 +149,13 @@ static bool open_segment(struct gt_file_writer *file)
 }
 
 bool gt_file_append(struct gt_file_writer *file, struct gt_chunk header,
-                    const struct gt_columns *columns)
+                    const struct gt_columns *columns, uint64_t operations)
 {
     header.type = GT_CHUNK_ROWS;
-    return (file->index.count || open_segment(file)) && put_indexed(file, header, columns);
+    if (!(file->index.count || open_segment(file)) || !put_indexed(file, header, columns))
+        return false;
+    file->recent.items[file->recent.count - 1].operations = operations;
+    return true;
 }
 
 /* A file that has run out of room goes without its last index; readers then walk it. */
@@ -107,23 +171,13 @@ static void end_segment(struct gt_file_writer *file, struct gt_chunk seal)
     *GT_PUSH(&file->sealed) = (struct gt_sealed_segment){file->segment_offset, gt_now_ns()};
     file->index.count = 0;
     file->segment_number++;
+    forget_old_chunks(file);
 }
 
 void gt_file_seal(struct gt_file_writer *file)
 {
     if (file->index.count)
         end_segment(file, (struct gt_chunk){.type = GT_CHUNK_SEAL});
-}
-
-bool gt_file_retreat(struct gt_file_writer *file)
-{
-    if (file->index.count < 2)
-        return false;
-    file->index.count--;
-    file->size = file->segment_offset;
-    for (size_t i = 0; i < file->index.count; i++)
-        file->size += sizeof(struct gt_chunk) + file->index.items[i].stored_size;
-    return true;
 }
 
 static bool resume(struct gt_file_writer *file, struct gt_error *error)
@@ -172,6 +226,7 @@ void gt_file_close(struct gt_file_writer *file)
     ZSTD_freeCCtx(file->zstd);
     free(file->index.items);
     free(file->sealed.items);
+    free(file->recent.items);
     free(file->chunk.items);
 }
 
@@ -185,6 +240,8 @@ static bool copy_range(int from, int to, uint64_t begin, uint64_t end)
 
 bool gt_file_drop_segments(struct gt_file_writer *file, const char *path, size_t count)
 {
+    if (!gt_file_settle(file))
+        return false;
     uint64_t header_size = sizeof(struct gt_file_header), kept = file->sealed.items[count].offset;
     char *copy_path = gt_format("%s.XXXXXX", path);
     int copy = mkostemp(copy_path, O_CLOEXEC);

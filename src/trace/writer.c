@@ -4,7 +4,12 @@ enum {
     SEGMENT_CHUNKS = 4096,
     SEGMENT_BYTES = 64 << 20,
     SEGMENTS_PER_RETENTION = 8,
-    CLOSING_BYTES = 4096, /* the room made for a loss and the processes' states */
+    /* Past this a program's definition is written once, and not kept for later segments. */
+    MOST_DEFINITION_BYTES = 128 << 20,
+    DEFINITION_OVERHEAD = 64,
+    /* A row is long if it began this many of its chunk's spans before the first of them ended. */
+    LONG_ROW_SPANS = 4,
+    FEWEST_ROWS_TO_SPLIT = 64,
 };
 
 struct definition {
@@ -13,18 +18,24 @@ struct definition {
     struct gt_record record[];                /* the kind's struct, then the text */
 };
 
-static struct gt_chunk describe(uint32_t process, enum gt_kind kind, const struct gt_rows *rows)
+/* Also gives the earliest end. */
+static struct gt_chunk describe(uint32_t process, enum gt_kind kind, const struct gt_rows *rows,
+                                uint64_t *first_end)
 {
-    struct gt_chunk header = {.layout = gt_current_layout(kind)->hash,
-                              .process = process,
-                              .rows = (uint32_t)gt_row_count(rows, kind),
-                              .begin = UINT64_MAX};
-    for (size_t row = 0; row < header.rows; row++) {
+    size_t count = gt_row_count(rows, kind);
+    uint64_t begin = UINT64_MAX, end = 0, earliest_end = UINT64_MAX;
+    for (size_t row = 0; row < count; row++) {
         const struct gt_record *record = gt_row_at(rows, kind, row);
-        header.begin = GT_MIN(header.begin, record->begin);
-        header.end = GT_MAX(header.end, record->end);
+        begin = GT_MIN(begin, record->begin);
+        end = GT_MAX(end, record->end);
+        earliest_end = GT_MIN(earliest_end, record->end);
     }
-    return header;
+    *first_end = earliest_end;
+    return (struct gt_chunk){.layout = gt_current_layout(kind)->hash,
+                             .process = process,
+                             .rows = (uint32_t)count,
+                             .begin = begin,
+                             .end = end};
 }
 
 static bool may_write(const struct gt_writer *writer)
@@ -32,22 +43,13 @@ static bool may_write(const struct gt_writer *writer)
     return !writer->file.failure || writer->is_ending;
 }
 
-static void count_unwritten(struct gt_writer *writer, uint64_t operations)
-{
-    if (writer->unwritten)
-        *writer->unwritten += operations;
-}
-
 static void append(struct gt_writer *writer, struct gt_chunk header,
                    const struct gt_columns *columns, uint64_t operations)
 {
-    if (!may_write(writer) || !gt_file_append(&writer->file, header, columns)) {
-        count_unwritten(writer, operations);
-        writer->has_bad_end |= writer->is_ending && operations;
+    if (may_write(writer) && gt_file_append(&writer->file, header, columns, operations))
         return;
-    }
-    GT_RESERVE(&writer->chunk_operations, writer->file.index.count);
-    writer->chunk_operations.items[writer->file.index.count - 1] = operations;
+    gt_file_count_unwritten(&writer->file, operations);
+    writer->has_bad_end |= writer->is_ending && operations;
 }
 
 static void write_definitions(struct gt_writer *writer, enum gt_kind kind)
@@ -55,7 +57,8 @@ static void write_definitions(struct gt_writer *writer, enum gt_kind kind)
     struct gt_rows *rows = &writer->to_state[kind];
     if (rows->rows.count && may_write(writer)) {
         gt_encode(&writer->definition_columns, kind, rows, gt_keep_id, NULL);
-        append(writer, describe(0, kind, rows), &writer->definition_columns, 0);
+        uint64_t first_end;
+        append(writer, describe(0, kind, rows, &first_end), &writer->definition_columns, 0);
     }
     gt_rows_clear(rows);
 }
@@ -115,13 +118,22 @@ void gt_writer_define(struct gt_writer *writer, const struct gt_record *record, 
     if (record->size)
         memcpy((char *)definition->record + size, text, record->size);
     gt_map_entry(&writer->definitions, record->id)->pointer = definition;
+    size_t bytes = DEFINITION_OVERHEAD + size + record->size;
+    bool is_kept = record->kind == GT_PROCESS || record->kind == GT_FUNCTION ||
+                   writer->definition_bytes + bytes <= MOST_DEFINITION_BYTES;
     struct definition *process = gt_map_pointer(&writer->definitions, owning_process(record));
-    if (process) {
+    if (process && is_kept) {
         definition->next_companion = process->first_companion;
         process->first_companion = (uint32_t)record->id;
     }
     /* Stated at once, so that a collector that takes over finds it in the file. */
     state(writer, GT_NO_KIND, (uint32_t)record->id);
+    if (is_kept) {
+        writer->definition_bytes += bytes;
+        return;
+    }
+    gt_map_remove(&writer->definitions, gt_map_find(&writer->definitions, record->id));
+    free(definition);
 }
 
 const void *gt_writer_definition(const struct gt_writer *writer, enum gt_kind kind, uint32_t id)
@@ -130,7 +142,7 @@ const void *gt_writer_definition(const struct gt_writer *writer, enum gt_kind ki
     return definition && definition->record->kind == kind ? definition->record : NULL;
 }
 
-static uint64_t count_operations(enum gt_kind kind, const struct gt_rows *rows)
+uint64_t gt_count_operations(enum gt_kind kind, const struct gt_rows *rows)
 {
     uint64_t count = gt_is_operation(kind) ? gt_row_count(rows, kind) : 0;
     for (size_t row = 0; kind == GT_SUMMARY && row < gt_row_count(rows, kind); row++)
@@ -140,21 +152,61 @@ static uint64_t count_operations(enum gt_kind kind, const struct gt_rows *rows)
     return count;
 }
 
-void gt_writer_write(struct gt_writer *writer, uint32_t process, enum gt_kind kind,
-                     struct gt_rows *rows, uint32_t snapshot)
+static void write_chunk(struct gt_writer *writer, struct gt_chunk header, enum gt_kind kind,
+                        struct gt_rows *rows)
 {
-    if (!rows->rows.count)
-        return;
-    struct gt_chunk header = describe(process, kind, rows);
-    header.snapshot = snapshot;
-    uint64_t operations = snapshot ? 0 : count_operations(kind, rows);
+    uint64_t operations = header.snapshot ? 0 : gt_count_operations(kind, rows);
     if (may_write(writer)) {
-        state(writer, GT_PROCESS, process);
+        state(writer, GT_PROCESS, header.process);
         gt_encode(&writer->columns, kind, rows, state, writer);
         gt_writer_flush_definitions(writer);
     }
     append(writer, header, &writer->columns, operations);
     gt_rows_clear(rows);
+}
+
+static void move_rows_before(uint64_t time, enum gt_kind kind, struct gt_rows *rows,
+                             struct gt_rows *moved)
+{
+    size_t count = gt_row_count(rows, kind), stride = gt_kinds[kind].size, text = 0;
+    rows->rows.count = rows->bytes.count = 0;
+    for (size_t row = 0; row < count; row++) {
+        const struct gt_record *record = gt_row_at(rows, kind, row);
+        size_t size = record->size;
+        if (record->begin < time) {
+            gt_rows_add(moved, record, size ? rows->bytes.items + text : NULL);
+        } else {
+            if (size)
+                memmove(rows->bytes.items + rows->bytes.count, rows->bytes.items + text, size);
+            memmove(rows->rows.items + rows->rows.count, record, stride);
+            rows->rows.count += stride;
+            rows->bytes.count += size;
+        }
+        text += size;
+    }
+}
+
+/* A reader that goes in time order holds a chunk from its earliest begin on. So the few ranges and
+ * calls that began long before the others get a chunk of their own. */
+void gt_writer_write(struct gt_writer *writer, uint32_t process, enum gt_kind kind,
+                     struct gt_rows *rows, uint32_t snapshot)
+{
+    if (!rows->rows.count)
+        return;
+    uint64_t first_end;
+    struct gt_chunk header = describe(process, kind, rows, &first_end);
+    header.snapshot = snapshot;
+    uint64_t span = header.end - first_end;
+    if (snapshot || (kind != GT_RANGE && kind != GT_CALL) || header.rows < FEWEST_ROWS_TO_SPLIT ||
+        header.begin > first_end || (first_end - header.begin) / LONG_ROW_SPANS <= span) {
+        write_chunk(writer, header, kind, rows);
+        return;
+    }
+    move_rows_before(first_end - LONG_ROW_SPANS * span, kind, rows, &writer->long_rows);
+    if (rows->rows.count)
+        write_chunk(writer, describe(process, kind, rows, &first_end), kind, rows);
+    rows = &writer->long_rows;
+    write_chunk(writer, describe(process, kind, rows, &first_end), kind, rows);
 }
 
 void gt_writer_add(struct gt_writer *writer, uint32_t process, struct gt_rows *rows,
@@ -204,13 +256,9 @@ void gt_writer_end_segment(struct gt_writer *writer)
 
 void gt_writer_begin_end(struct gt_writer *writer)
 {
-    struct gt_file_writer *file = &writer->file;
     writer->is_ending = true;
-    if (!file->failure)
-        return;
-    for (uint64_t size = file->size; size - file->size < CLOSING_BYTES && gt_file_retreat(file);)
-        count_unwritten(writer, writer->chunk_operations.items[file->index.count]);
-    writer->epoch++;
+    gt_file_begin_end(&writer->file);
+    writer->epoch += writer->file.failure != 0;
 }
 
 void gt_writer_close(struct gt_writer *writer, uint32_t next_id)
@@ -228,5 +276,5 @@ void gt_writer_close(struct gt_writer *writer, uint32_t next_id)
         gt_rows_free(&writer->to_state[kind]);
     gt_columns_free(&writer->columns);
     gt_columns_free(&writer->definition_columns);
-    free(writer->chunk_operations.items);
+    gt_rows_free(&writer->long_rows);
 }

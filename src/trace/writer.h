@@ -15,14 +15,13 @@ struct gt_writer {
     struct gt_retention retention;
     /* Asked for an API function that is not defined yet. It calls gt_writer_define. */
     void (*define_function)(struct gt_writer *writer, uint32_t id);
-    _Atomic uint64_t
-        *unwritten; /* counts the operations that did not fit on the disk; may be NULL */
 
     struct gt_map definitions;
+    size_t definition_bytes;
+    struct gt_rows long_rows;
     struct gt_rows to_state[GT_FIRST_EVENT];
     struct gt_columns columns, definition_columns;
-    GT_ARRAY(uint64_t) chunk_operations; /* by place in the open segment */
-    uint32_t epoch;                      /* rises whenever definitions must be stated again */
+    uint32_t epoch; /* rises whenever definitions must be stated again */
     uint64_t segment_begin_ns;
     bool is_ending, has_bad_end;
 };
@@ -40,20 +39,22 @@ void gt_writer_define(struct gt_writer *writer, const struct gt_record *definiti
                       const void *text);
 /* The kind's struct with the text after it, or NULL if the id is not one of that kind. */
 const void *gt_writer_definition(const struct gt_writer *writer, enum gt_kind kind, uint32_t id);
-/* Writes the rows as one chunk and clears them. */
+/* Writes the rows and clears them. */
 void gt_writer_write(struct gt_writer *writer, uint32_t process, enum gt_kind kind,
                      struct gt_rows *rows, uint32_t snapshot);
 /* Adds a record to rows of its kind, and writes them when they fill a chunk. */
 void gt_writer_add(struct gt_writer *writer, uint32_t process, struct gt_rows *rows,
                    const struct gt_record *record, const void *text, uint32_t snapshot);
 void gt_writer_flush_definitions(struct gt_writer *writer);
+/* The operations that the rows are, sum up or count as lost. */
+uint64_t gt_count_operations(enum gt_kind kind, const struct gt_rows *rows);
 
 bool gt_writer_segment_is_due(const struct gt_writer *writer, uint64_t now);
 /* Ends the segment, and drops those past the retention. */
 void gt_writer_end_segment(struct gt_writer *writer);
 
 /* After a failed write nothing more is written until this, which gives up the last chunks to make
- * room for the closing ones. It then is the caller's turn to store `unwritten` as a loss. */
+ * room for the closing ones. It then is the caller's turn to store file.unwritten as a loss. */
 void gt_writer_begin_end(struct gt_writer *writer);
 void gt_writer_close(struct gt_writer *writer, uint32_t next_id);
 

@@ -4,6 +4,9 @@
  *   kernels N       N kernels of 1 us, launched here and finished by another thread
  *   open N          N kernels that never finish
  *   text BYTES      a mark with this long a message
+ *   leak BYTES      a range that never ends, with this long a message
+ *   name BYTES      defines a string of this length
+ *   forge ID        defines a string under an id that it was not given
  *   threads N ...   the remaining steps on N threads at once
  *   serial N ...    the same, one thread after another
  *   repeat N ...    the remaining steps N times
@@ -91,6 +94,12 @@ static void open_kernels(long count)
         launch();
 }
 
+static const char *filler(void)
+{
+    static char text[GT_MAX_BYTES];
+    return text[0] ? text : memset(text, 'm', sizeof text);
+}
+
 static void mark(long bytes)
 {
     char *text = malloc((size_t)bytes + 1);
@@ -99,6 +108,26 @@ static void mark(long bytes)
     struct gt_range range = {.record = {.kind = GT_RANGE, .type = GT_MARK, .begin = gt_ticks()}};
     gt_emit_text(&range, sizeof range, text, (size_t)bytes);
     free(text);
+}
+
+static void leak_range(long bytes)
+{
+    struct gt_range range = {
+        .record = {.kind = GT_RANGE, .flags = GT_UNFINISHED, .id = gt_new_id()}};
+    range.record.begin = gt_ticks();
+    gt_emit_text(&range, sizeof range, filler(), (size_t)bytes);
+}
+
+static void define_name(long bytes)
+{
+    struct gt_record string = {.kind = GT_STRING};
+    gt_define(&string, sizeof string, filler(), (size_t)bytes);
+}
+
+static void forge(long id)
+{
+    struct gt_record string = {.kind = GT_STRING, .id = (uint64_t)id};
+    gt_emit_text(&string, sizeof string, "forged", strlen("forged"));
 }
 
 static void scribble(long seed)
@@ -192,7 +221,8 @@ static void *run(void *steps)
     } counted[] = {{"calls", make_calls},  {"time", time_calls}, {"kernels", run_kernels},
                    {"open", open_kernels}, {"text", mark},       {"scribble", scribble},
                    {"sleep", sleep_ms},    {"exit", leave},      {"_exit", leave_at_once},
-                   {"kill", die}};
+                   {"kill", die},          {"leak", leak_range}, {"name", define_name},
+                   {"forge", forge}};
     for (char **step = steps; *step && !run_rest(*step, step + 1); step++) {
         size_t i = 0;
         while (i < GT_COUNT(counted) && strcmp(*step, counted[i].name) != 0)

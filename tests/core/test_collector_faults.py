@@ -9,7 +9,7 @@ import pytest
 
 import emitting
 from emitting import collector_of, proceed, totals
-from harness import GPUTAP, events, gputap, run
+from harness import ASAN_OPTIONS, GPUTAP, events, gputap, run
 
 
 def assert_accounted(report, operations):
@@ -144,3 +144,36 @@ def test_a_program_that_scribbles_on_its_ring_spoils_nothing_else(seed):
     assert sum(row["kind"] == "call" and row["process"] == last for row in rows) == 777
     assert (rows[-1]["unclosed"], rows[-1]["damaged"]) == (0, 0)
     assert totals("trace.gputap")["processes"]
+
+
+@pytest.mark.parametrize("forged_id", [1, 8195, 2**32 - 1])
+def test_a_forged_id_takes_no_name_from_another_process(forged_id):
+    first = f"{emitting.EMIT} forge {forged_id}; sleep 0.3"
+    gputap("record", "sh", "-c", f"{first}; {emitting.EMIT} name 1 kernels 3 calls 4")
+    report = totals("trace.gputap")
+    assert [(row["name"], row["calls"]) for row in report["kernels"]] == [("work(float*)", 3)]
+    assert report["api"][0]["name"] == totals(emitting.record("calls 1").trace)["api"][0]["name"]
+    assert not report["complete"]
+
+
+def resident_mib(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("RssAnon:")[1].split()[0]) >> 10
+
+
+@pytest.mark.parametrize(("step", "most_mib"), [("leak", 64), ("name", 128)])
+def test_endless_ranges_and_names_do_not_grow_the_collector(step, most_mib):
+    rounds, batch = 3, f"{step} 131072 " * 1000
+    steps = f"{batch} say done read " * rounds + "kernels 5"
+    # The sanitizer would keep what is freed.
+    env = {"ASAN_OPTIONS": ":".join([*ASAN_OPTIONS, "quarantine_size_mb=0"])}
+    with emitting.recording(steps, env=env) as recorder:
+        recorder.stdout.readline()
+        before = resident_mib(collector_of(recorder))
+        for _ in range(rounds - 1):
+            proceed(recorder, "done")
+        assert resident_mib(collector_of(recorder)) < before + most_mib / 2
+        recorder.communicate("\n")
+    report = totals("run.gputap")
+    assert [(row["name"], row["calls"]) for row in report["kernels"]] == [("work(float*)", 5)]
+    assert report["lost"] == (3000 - 512 if step == "leak" else 0)

@@ -91,7 +91,7 @@ def test_the_last_chunk_closes_the_file_and_points_to_its_index():
         (lambda data: b"", "t.gputap is empty"),
         (lambda data: data[:11], "t.gputap is cut short"),
         (lambda data: b"Name,Calls\r\n" * 50, "t.gputap is not a gputap trace"),
-        (lambda data: data[:8] + b"\2" + data[9:], "t.gputap has the newer format 2"),
+        (lambda data: data[:8] + b"\2\0\0\0sign" + data[16:], "t.gputap has the newer format 2"),
     ],
     ids=["empty", "cut", "other", "newer"],
 )
@@ -129,3 +129,43 @@ def test_hosts_are_aligned_by_their_wall_clocks():
         synthesize(f"{host}.gputap", [process, kernel])
     found = [(k["name"], k["launched"], k["begin"], k["end"]) for k in events(".", "kernel")]
     assert found == [("b", 5999, 6000, 6009), ("a", 6999, 7000, 7009)]
+
+
+@pytest.mark.parametrize("version", [0, 2, 2**31 + 1])
+def test_a_changed_version_is_damage(version):
+    run(PROGRAMS / "synthesize", "t.gputap", 1000)
+    whole, data = report("t.gputap"), Path("t.gputap").read_bytes()
+    Path("t.gputap").write_bytes(data[:8] + struct.pack("<I", version) + data[12:])
+    damaged = report("t.gputap")
+    assert (damaged["kernels"], damaged["complete"]) == (whole["kernels"], False)
+
+
+@pytest.mark.parametrize("size", [0, 11])
+def test_a_rank_that_left_next_to_nothing_does_not_cost_the_others(size):
+    run(PROGRAMS / "synthesize", "a.gputap", 1000)
+    Path("b.gputap").write_bytes(Path("a.gputap").read_bytes()[:size])
+    both = report(".")
+    assert (both["kernels"], both["complete"]) == (report("a.gputap")["kernels"], False)
+    Path("a.gputap").write_bytes(b"")
+    assert "are empty" in gputap("report", ".", status=1).stderr
+
+
+def test_a_loss_of_a_later_release_is_not_blamed_on_the_ring():
+    loss = {"kind": "loss", "process": 1, "type": 77, "count": 5}
+    trace = synthesize("t.gputap", [{"kind": "process", "id": 1}, loss])
+    text = gputap("report", trace).stdout
+    assert report(trace)["lost"] == 5
+    assert "not understood" in text
+    assert "ring full" not in text
+
+
+def test_long_ranges_get_a_chunk_of_their_own():
+    now = 10**9
+    short = [(now + i, now + i + 1, f"short {i}") for i in range(500)]
+    ranges = [*short[:200], (5, now + 200, "long"), *short[200:], (7, now + 501, "")]
+    rows = [{"kind": "range", "process": 1, "begin": b, "end": e, "text": t} for b, e, t in ranges]
+    trace = synthesize("t.gputap", [{"kind": "process", "id": 1}, *rows])
+    data = trace.read_bytes()
+    begins = {n: struct.unpack_from("<Q", data, at + 40)[0] for at, _, n, _ in chunks_of(data)}
+    assert (begins[500], begins[2]) == (now, 5)
+    assert [(r["begin"], r["end"], r["text"]) for r in events(trace, "range")] == sorted(ranges)

@@ -1,4 +1,5 @@
 gt_test_program(inject SOURCES inject.c LINK dl SHARED)
+gt_test_program(stall SOURCES stall.c LINK dl SHARED)
 
 # libFuzzer brings its own main.
 foreach(target IN ITEMS fuzz_trace fuzz_ring)
