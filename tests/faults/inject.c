@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -27,21 +28,38 @@ static long fault_at;
 static bool stays;
 static atomic_long calls;
 
+static uintptr_t guest_begin, guest_end;
+
+/* Once, since a dladdr for each allocation takes minutes in a runtime that holds LLVM. */
+static int find_guest(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size;
+    (void)unused;
+    for (int i = 0; strstr(object->dlpi_name, "libgputap.so") && i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
+            guest_begin = object->dlpi_addr + segment->p_vaddr;
+            guest_end = guest_begin + segment->p_memsz;
+        }
+    }
+    return 0;
+}
+
 __attribute__((constructor)) static void read_settings(void)
 {
     const char *at = getenv("FAULT_AT");
     fault_at = at ? strtol(at, NULL, 10) : 0;
     fault_file = getenv("FAULT_FILE");
     stays = getenv("FAULT_STAYS");
+    dl_iterate_phdr(find_guest, NULL);
     target = getenv("FAULT_IN");
 }
 
 static bool is_target(void *caller)
 {
     char name[16];
-    Dl_info object;
     if (!strcmp(target, "guest"))
-        return dladdr(caller, &object) && strstr(object.dli_fname, "libgputap.so");
+        return (uintptr_t)caller >= guest_begin && (uintptr_t)caller < guest_end;
     return !prctl(PR_GET_NAME, name) && !strcmp(name, target);
 }
 

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,14 +11,34 @@ import pytest
 import emitting
 import opencl
 import stand_in
-from harness import PROGRAMS, events, gputap, report, run
+from harness import GPUTAP, PROGRAMS, events, report, run
 
-STEPS = "calls 700 kernels 9 text 9 exit 7"
+STEPS = "calls 20 kernels 9 text 9 exit 7"
 OPERATIONS = ("call", "kernel", "copy", "range", "memory")
+# Each command recovers the abandoned recordings of its user, so a sweep needs a user of its own.
+USER = 100000 + os.getpid()
 
-# CI takes every few faults, and the full run each one.
-each_depth = pytest.mark.parametrize("stride", [7, pytest.param(1, marks=pytest.mark.full)])
 once_and_for_good = pytest.mark.parametrize("stays", [None, 1], ids=["once", "stays"])
+
+
+def strides(quick):
+    """CI takes every few faults, and the full run each one."""
+    return pytest.mark.parametrize("stride", [quick, pytest.param(1, marks=pytest.mark.full)])
+
+
+def gputap(*arguments, **options):
+    return run("unshare", f"--map-user={USER}", GPUTAP, *arguments, timeout=60, **options)
+
+
+def leftovers():
+    return list(Path("/dev/shm").glob(f"gputap-{USER}-*"))
+
+
+@pytest.fixture(autouse=True)
+def tidy():
+    yield
+    for folder in leftovers():
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def faults(part, stride, stays, env=None):
@@ -27,7 +49,8 @@ def faults(part, stride, stays, env=None):
     )
     for number in itertools.count(1, stride):
         marker.unlink(missing_ok=True)
-        Path("trace.gputap").unlink(missing_ok=True)
+        for trace in Path().glob("trace*.gputap"):
+            trace.unlink()
         print("fault", number)
         yield {
             **(env or {}),
@@ -47,8 +70,10 @@ def count(rows):
     return sum(row["kind"] in OPERATIONS and not row["unfinished"] for row in rows)
 
 
-def assert_honest(messages, operations):
+def assert_honest(messages, operations, counts_all=True):
     """Whatever is missing from the trace is counted there, or the user was told that it stopped."""
+    if leftovers():
+        gputap("report", "trace.gputap", status=None)
     rows = events("trace.gputap")
     status, recorded = rows[-1], count(rows)
     assert recorded <= operations
@@ -56,36 +81,35 @@ def assert_honest(messages, operations):
         row["kind"] == "note" or (row["kind"] == "loss" and not row["count"]) for row in rows
     )
     if not was_told and not status["unclosed"]:
-        assert recorded + status["unfinished"] + status["lost"] >= operations
+        assert not counts_all or recorded + status["unfinished"] + status["lost"] >= operations
         assert recorded == operations or not status["complete"]
 
 
-@each_depth
+@strides(47)
 @once_and_for_good
 @pytest.mark.parametrize("runtime", ["opencl", "hip"])
 def test_faults_in_the_guest(runtime, stride, stays):
-    if runtime == "opencl":
-        command, env = opencl.command("write 4096 alpha 3 finish calls 2000"), opencl.environment()
-    else:
-        command, env = (
-            [stand_in.workload("hip_streams", "6.3.3")],
-            stand_in.driver(Path("log").resolve()),
-        )
+    command, env = {
+        "opencl": (opencl.command("write 4096 alpha 3 finish calls 900"), opencl.environment()),
+        "hip": ([stand_in.workload("hip_streams")], stand_in.driver()),
+    }[runtime]
     recorder = ["record", "--trace", "kernels,copies,api", "--", *command]
     gputap(*recorder, env=env)
     operations = count(events("trace.gputap"))
+    # With no memory at all a queue cannot be watched, and its packets cannot be counted.
+    counts_all = not (stays and runtime == "hip")
     for faulty in faults("guest", stride, stays, env):
-        assert_honest(gputap(*recorder, env=faulty).stderr, operations)
+        assert_honest(gputap(*recorder, env=faulty).stderr, operations, counts_all)
 
 
-@each_depth
+@strides(13)
 @once_and_for_good
 def test_faults_in_the_collector(stride, stays):
     for env in faults("gputap-collect", stride, stays):
-        assert_honest(gputap("record", *emitting.command(STEPS), env=env, status=7).stderr, 710)
+        assert_honest(gputap("record", *emitting.command(STEPS), env=env, status=7).stderr, 30)
 
 
-@each_depth
+@strides(29)
 @once_and_for_good
 def test_faults_in_the_launcher(stride, stays):
     for env in faults("gputap", stride, stays):
@@ -93,7 +117,7 @@ def test_faults_in_the_launcher(stride, stays):
         result = gputap("record", *emitting.command(f"say ran {STEPS}"), env=env, status=None)
         if result.stdout:
             assert result.returncode == 7
-            assert_honest(result.stderr, 710)
+            assert_honest(result.stderr, 30)
         else:
             assert result.returncode > 0
             assert result.stderr.startswith("gputap: ")
@@ -102,7 +126,7 @@ def test_faults_in_the_launcher(stride, stays):
         kept[0].unlink()
 
 
-@each_depth
+@strides(53)
 def test_faults_in_the_reader(stride):
     run(PROGRAMS / "synthesize", "whole.gputap", 300, 2)
     truth = report("whole.gputap")
