@@ -159,10 +159,10 @@ def test_a_program_may_close_all_descriptors():
 def test_a_daemon_is_served_after_record_has_returned():
     with emitting.recording("calls 1 daemon calls 2 read calls 4") as recorder:
         assert recorder.wait() == 0
-        assert totals("run.gputap")["call_count"] == 3
+        emitting.wait_until(lambda: totals("run.gputap")["call_count"] == 3)
         recorder.communicate("\n")
+    emitting.wait_until(lambda: totals("run.gputap")["call_count"] == 7)
     emitting.wait_until(lambda: totals("run.gputap")["complete"])
-    assert totals("run.gputap")["call_count"] == 7
 
 
 def test_a_hung_program_shows_its_call_and_work():
