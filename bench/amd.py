@@ -26,6 +26,7 @@ from .harness import (
 )
 
 DRIVER = BUILD / "tests/libfakekfd.so"
+ADAPTER = BUILD / "lib/gputap/rocm/bin/rocprofv3"
 PROGRAM = BUILD / "tests/amd-stand-in/rocm-6.3.3/hip_costs"
 OLD_PROGRAM = BUILD / "tests/amd-stand-in/system/hip_costs"
 CALLS = 300_000
@@ -69,6 +70,17 @@ class Case:
         counts = run.count("api", self.function), run.count("kernels", "bench_kernel")
         return Sample(run.figures, self.share(*counts))
 
+    def adapted(self, form: str) -> Sample:
+        """Through our rocprofv3, whose statistics say what it captured."""
+        with tempfile.TemporaryDirectory() as folder:
+            flags = ["--hip-runtime-trace", "--kernel-trace", "--memory-copy-trace", "--stats"]
+            tool = [ADAPTER, *flags, "-f", "csv", form, "-d", folder]
+            run = execute(*tool, "--", *self.command, env=self.environment())
+            text = "".join(path.read_text() for path in Path(folder).rglob("*_stats.csv"))
+        counts = {name: int(calls) for name, calls in re.findall(r'(?m)^"(\w+)",(\d+)', text)}
+        captured = self.share(counts.get(self.function, 0), counts.get("bench_kernel", 0))
+        return Sample(run.figures, captured)
+
     def bare_intercept(self) -> Sample:
         tool = {"HSA_TOOLS_LIB": BUILD / "bench/libbare_intercept.so"}
         return Sample(execute(*self.command, env={**self.environment(), **tool}).figures)
@@ -107,6 +119,16 @@ def benchmark(
     return Benchmark(title, contenders, [Row(title, "ns", "ns", targets, published or {})])
 
 
+def through_adapter(title: str, case: Case, form: str, traced: str) -> Benchmark:
+    contenders: dict[str, Callable[[], Sample]] = {
+        UNTRACED: case.untraced,
+        GPUTAP: lambda: case.adapted(form),
+        "gputap record": lambda: case.traced(["--trace", traced]),
+    }
+    title = f"{title} through our rocprofv3, {form}"
+    return Benchmark(title, contenders, [Row(title, "ns", "ns", [share_of_peer(1.1)])])
+
+
 def benchmarks() -> Iterator[Benchmark]:
     if not PROGRAM.exists():
         raise Unavailable(f"{PROGRAM} was not built")
@@ -127,6 +149,9 @@ def benchmarks() -> Iterator[Benchmark]:
     yield benchmark("HIP call while stopped", call, [at_most(3)], ["--paused"])
     yield benchmark("HSA call", hsa, [at_most(35)], ["--trace", "driver"], {"rocprofv3": 397})
     yield benchmark("HIP launch", launch, per_launch, (), {"roctracer": 490, "rocprofv3": 4480})
+    yield through_adapter("HIP call", call, "csv", "api,kernels,copies")
+    yield through_adapter("HIP call", call, "rocpd", "api,args,kernels,copies")
+    yield through_adapter("HIP launch", launch, "csv", "api,kernels,copies")
     yield benchmark("HIP launch behind a backlog", backlog, per_launch, (), {"roctracer": 1190})
     yield benchmark("HIP launch, ROCm 5", replace(launch, program=OLD_PROGRAM), per_launch[:1])
     for title, flags in (

@@ -165,7 +165,8 @@ static void draw_flow(struct chrome *chrome, const struct gt_event *event, struc
     const struct gt_job *job = chrome->job;
     const struct gt_work *work = event->work;
     /* An arrow needs a call to start from. */
-    if (!work->call || !event->thread->number || work->launched < job->options->from)
+    if (job->options->without_flows || !work->call || !event->thread->number ||
+        work->launched < job->options->from)
         return;
     uint64_t id = gt_flow_id(job, work->call),
              *recent = &chrome->recent[work->call % RECENT_LAUNCHES];

@@ -1,5 +1,6 @@
 """rocprofv2, and the tool libraries that are preloaded with no launcher."""
 
+import json
 import re
 from pathlib import Path
 
@@ -44,6 +45,15 @@ def test_rocprofv2_variables_plugins_and_status():
     pid = run(V2, "--plugin", "perfetto", "-o", "x", *program, env=env, status=3).stdout.strip()
     other = run(V2, *program, env={**env, "OUTPUT_PATH": "out"}, status=3).stdout.strip()
     assert files() == [f"out/results_{other}.csv", f"x_{pid}_output.pftrace"]
+
+
+@pytest.mark.parametrize(("flags", "arrows"), [([], 2), (["--disable-json-data-flows"], 0)])
+def test_rocprofv2_json_with_and_without_flows(flags, arrows):
+    program = opencl.command("alpha 2 finish")
+    run(V2, "--hip-trace", "--plugin", "json", *flags, *program, env=opencl.environment())
+    events = json.loads(Path(files()[0]).read_text())["traceEvents"]
+    assert [event["name"] for event in events].count("alpha") == 2
+    assert [event["ph"] for event in events].count("s") == arrows
 
 
 def test_rocprofv2_trace_period():

@@ -214,6 +214,15 @@ def test_chosen_ranks_and_small_outputs_and_preloads():
     assert shown.startswith("libm.so.6:libz.so.1:")
 
 
+def test_the_variables_that_hold_the_rank_and_the_size():
+    flags = "--kernel-trace --profile-mpi-ranks 4 -o %rank%of%size%"
+    chosen = f"{flags} --mpi-world-rank-variable ME --mpi-world-size-variable ALL"
+    v3(chosen, env={"ME": 4, "ALL": 6, "SLURM_PROCID": 0, "SLURM_NTASKS": 1})
+    v3(chosen, env={"ME": 5, "ALL": 7, "SLURM_PROCID": 4})
+    v3(flags, env={"MPI_RANK": 4, "MPI_SIZE": 8})
+    assert files() == ["4of6_results.db", "4of8_results.db"]
+
+
 JSON = """{
 \t"jobs": [
 \t\t{"kernel_trace": true, "output_format": ["csv"]},
@@ -305,6 +314,9 @@ def test_a_bad_input_file_is_refused_before_the_run(name, text, message):
         ("-L", "-L cannot be honoured"),
         ("--pc-sampling-unit time", "--pc-sampling-unit cannot be honoured"),
         ("--rocjpeg-trace", "--rocjpeg-trace cannot be honoured"),
+        ("--hip-event-trace", "--hip-event-trace cannot be honoured"),
+        ("--process-sync", "--process-sync cannot be honoured"),
+        ("--selected-regions-ref-count", "--selected-regions-ref-count cannot be honoured"),
         ("-f xml", "-f takes one of csv json pftrace otf2 rocpd"),
         ("--perfetto-backend system", "takes one of inprocess"),
         ("--kernel-trace ./app", "takes true or false, not './app'"),

@@ -47,8 +47,26 @@ static uint32_t count_siblings(const struct subject *subject)
     return count;
 }
 
+/* The value of the variable that another one names, or NULL. */
+static const char *named_variable(const char *name)
+{
+    return gt_variable(gt_variable(name, ""), NULL);
+}
+
+int32_t gt_rocprof_rank(int32_t known)
+{
+    const char *text = named_variable("ROCPROF_MPI_RANK_VAR");
+    if (!text && known < 0)
+        text = gt_variable("MPI_RANKID",
+                           gt_variable("MPI_LOCALRANKID", gt_variable("MPI_RANK", NULL)));
+    return text && isdigit((unsigned char)*text) ? (int32_t)strtol(text, NULL, 10) : known;
+}
+
 static const char *job_size(const struct subject *subject)
 {
+    const char *chosen = named_variable("ROCPROF_MPI_SIZE_VAR");
+    if (chosen)
+        return chosen;
     static const char *const names[] = {"SLURM_NTASKS=", "OMPI_COMM_WORLD_SIZE=", "WORLD_SIZE="};
     const char *size =
         gt_variable("MV2_COMM_WORLD_SIZE", gt_variable("PMI_SIZE", gt_variable("MPI_SIZE", "1")));
@@ -87,15 +105,13 @@ static char *command_value(const struct subject *subject, const char *key)
 static char *value_of(const struct subject *subject, const char *key)
 {
     const struct gt_process *process = subject->process;
+    int32_t rank = gt_rocprof_rank(process->rank);
     const struct {
         const char *key;
         long value;
-    } numbers[] = {{"pid", process->pid},
-                   {"ppid", process->parent_pid},
-                   {"pgid", getpgrp()},
-                   {"psid", getsid(0)},
-                   {"rank", GT_MAX(process->rank, 0)},
-                   {"nid", process->rank < 0 ? (long)process->pid : process->rank}};
+    } numbers[] = {{"pid", process->pid},     {"ppid", process->parent_pid},
+                   {"pgid", getpgrp()},       {"psid", getsid(0)},
+                   {"rank", GT_MAX(rank, 0)}, {"nid", rank < 0 ? (long)process->pid : rank}};
     for (size_t i = 0; i < GT_COUNT(numbers); i++)
         if (!strcmp(key, numbers[i].key))
             return gt_format("%ld", numbers[i].value);

@@ -13,14 +13,15 @@ enum trace {
     ROCTX,
     KERNELS,
     BASE_NAMES,
+    NO_FLOWS,
     SWITCH_COUNT
 };
 
 static const char *const switches[SWITCH_COUNT] = {
-    "ROCPROFILER_HIP_API_TRACE",       "ROCPROFILER_HIP_ACTIVITY_TRACE",
-    "ROCPROFILER_HSA_API_TRACE",       "ROCPROFILER_HSA_ACTIVITY_TRACE",
-    "ROCPROFILER_ROCTX_TRACE",         "ROCPROFILER_KERNEL_TRACE",
-    "ROCPROFILER_TRUNCATE_KERNEL_PATH"};
+    "ROCPROFILER_HIP_API_TRACE",        "ROCPROFILER_HIP_ACTIVITY_TRACE",
+    "ROCPROFILER_HSA_API_TRACE",        "ROCPROFILER_HSA_ACTIVITY_TRACE",
+    "ROCPROFILER_ROCTX_TRACE",          "ROCPROFILER_KERNEL_TRACE",
+    "ROCPROFILER_TRUNCATE_KERNEL_PATH", "ROCPROFILER_DISABLE_JSON_DATA_FLOWS"};
 
 static const struct option {
     const char *name, *other_name;
@@ -39,6 +40,8 @@ static const struct option {
     {"--sys-trace", NULL, GT_BIT(HIP_API) | GT_BIT(HIP_ACTIVITY) | GT_BIT(HSA_API) | GT_BIT(ROCTX),
      NULL, "--hip-trace, --hsa-api and --roctx-trace"},
     {"--basenames", NULL, GT_BIT(BASE_NAMES), NULL, "keep only the base of kernels' names"},
+    {"--disable-json-data-flows", NULL, GT_BIT(NO_FLOWS), NULL,
+     "no arrows in JSON, for speedscope"},
     {"--output-directory", "-d", 0, "OUTPUT_PATH", "the files' folder"},
     {"--output-file-name", "-o", 0, "OUT_FILE_NAME", "what ends their names in place of the pid"},
     {"--plugin", NULL, 0, "ROCPROFILER_PLUGIN_LIB", "cli, file, perfetto or json"},
@@ -103,6 +106,7 @@ static bool read_request(struct gt_request *request, struct gt_error *error)
         gt_want(request, GT_KERNEL_DOMAIN, GT_API_NONE);
     if (is_on[HIP_ACTIVITY] || is_on[HSA_ACTIVITY])
         gt_want(request, GT_COPY_DOMAIN, GT_API_NONE);
+    request->export.without_flows = is_on[NO_FLOWS];
     request->export.legacy.results = is_on[KERNELS];
     request->export.legacy.hip_activity = is_on[HIP_ACTIVITY];
     request->export.legacy.hsa_activity = is_on[HSA_ACTIVITY];
@@ -119,7 +123,7 @@ static int print_help(void)
          "rocprofv2.\n");
     for (const struct option *option = options; option < options + GT_COUNT(options); option++)
         if (option->help)
-            printf("  %-18s %-14s %s %s\n", option->name,
+            printf("  %-25s %-14s %s %s\n", option->name,
                    option->other_name ? option->other_name : "", option->variable ? "X" : " ",
                    option->help);
     puts("\nexample: rocprofv2 --hip-trace -d out ./app");

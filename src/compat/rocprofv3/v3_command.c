@@ -1,6 +1,7 @@
 /* rocprofv3's command line, which comes down to ROCPROF_ variables for each job. */
 #include "cli/cli.h"
 #include "collect/launch.h"
+#include "compat/rocprofv3/keys.h"
 #include "compat/rocprofv3/v3_options.h"
 #include "ring/environment.h"
 #include "support/ranks.h"
@@ -254,8 +255,9 @@ static int run_job(size_t index, char **program)
             printf("%s'%s'%s", word == program ? "command: [" : "", *word, word[1] ? ", " : "]\n");
         return 0;
     }
-    if (ranks && gt_rank() >= 0)
-        gt_find_rank(ranks, gt_rank(), &is_traced);
+    int32_t rank = gt_rocprof_rank(gt_rank());
+    if (ranks && rank >= 0)
+        gt_find_rank(ranks, rank, &is_traced);
     if (is_traced)
         return gt_run_request(&gt_rocprofv3, program);
     pid_t child = index + 1 < jobs.count ? fork() : 0;

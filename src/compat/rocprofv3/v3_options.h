@@ -16,7 +16,7 @@ struct gt_v3_option {
     const char *lacking;  /* what gputap lacks for it; NULL if it is honoured */
 };
 
-enum { GT_V3_MOST_OPTIONS = 80, GT_V3_MOST_JOBS = 256 };
+enum { GT_V3_MOST_OPTIONS = 96, GT_V3_MOST_JOBS = 256 };
 /* Ends with a NULL name. */
 extern const struct gt_v3_option gt_v3_options[];
 
