@@ -174,7 +174,13 @@ static void write_traces(struct csv *csv)
 
 static void write_real(struct gt_output *out, double value)
 {
-    gt_print(out, value > 0.01 ? ",%.6f" : ",%.8e", value);
+    /* A name that occurs once has a whole mean and no spread, and there may be millions. */
+    if (value == 0)
+        gt_write_text(out, ",0.00000000e+00");
+    else if (gt_is_whole(value))
+        out->at = gt_put(gt_put_number(gt_room(out, 0), ",", (uint64_t)value), ".000000");
+    else
+        gt_print(out, value > 0.01 ? ",%.6f" : ",%.8e", value);
 }
 
 static void write_stats_row(struct gt_output *out, const char *name, size_t size,
@@ -182,10 +188,10 @@ static void write_stats_row(struct gt_output *out, const char *name, size_t size
 {
     double percent = gt_sums_percent(times, whole);
     gt_write_csv(out, name, size);
-    gt_print(out, ",%" PRIu64 ",%" PRIu64, times->calls, times->sum);
+    out->at = gt_put_number(gt_put_number(gt_room(out, 0), ",", times->calls), ",", times->sum);
     write_real(out, gt_sums_mean(times));
     gt_print(out, percent >= 1 ? ",%.2f" : percent > 0.01 ? ",%.4f" : ",%.3e", percent);
-    gt_print(out, ",%" PRIu64 ",%" PRIu64, times->min, times->max);
+    out->at = gt_put_number(gt_put_number(gt_room(out, 0), ",", times->min), ",", times->max);
     write_real(out, sqrt(gt_sums_variance(times)));
     gt_write_text(out, "\n");
 }

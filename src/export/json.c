@@ -194,20 +194,25 @@ static void write_strings(struct json *json)
 /* A whole number keeps its point, so that a reader sees one type. */
 static void write_real(struct gt_output *out, const char *key, double value)
 {
-    gt_print(out, value == floor(value) ? ",\"%s\":%.1f" : ",\"%s\":%.17g", key, value);
+    gt_write_text(out, key);
+    if (gt_is_whole(value))
+        out->at = gt_put(gt_put_digits(gt_room(out, 0), (uint64_t)value), ".0");
+    else
+        gt_print(out, value == floor(value) ? "%.1f" : "%.17g", value);
 }
 
 static void write_times(struct gt_output *out, const struct gt_sums *times)
 {
-    gt_print(out, "{\"count\":%" PRIu64 ",\"sum\":%" PRIu64 ",\"min\":%" PRIu64 ",\"max\":%" PRIu64,
-             times->calls, times->sum, times->min, times->max);
+    char *at = gt_put_number(gt_room(out, 0), "{\"count\":", times->calls);
+    at = gt_put_number(gt_put_number(at, ",\"sum\":", times->sum), ",\"min\":", times->min);
+    out->at = gt_put_number(at, ",\"max\":", times->max);
     if (times->squares <= UINT64_MAX)
-        gt_print(out, ",\"sqr\":%" PRIu64, (uint64_t)times->squares);
+        out->at = gt_put_number(out->at, ",\"sqr\":", (uint64_t)times->squares);
     else
-        write_real(out, "sqr", (double)times->squares);
-    write_real(out, "mean", gt_sums_mean(times));
-    write_real(out, "stddev", sqrt(gt_sums_variance(times)));
-    write_real(out, "variance", gt_sums_variance(times));
+        write_real(out, ",\"sqr\":", (double)times->squares);
+    write_real(out, ",\"mean\":", gt_sums_mean(times));
+    write_real(out, ",\"stddev\":", sqrt(gt_sums_variance(times)));
+    write_real(out, ",\"variance\":", gt_sums_variance(times));
 }
 
 static void write_summary(struct json *json)

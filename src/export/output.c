@@ -140,7 +140,8 @@ static bool starts_like_formula(const char *text)
 
 void gt_write_csv(struct gt_output *out, const char *bytes, size_t size)
 {
-    char *text = gt_utf8(bytes, size);
+    char *text =
+        gt_is_utf8(bytes, size) ? gt_allocated(strndup(bytes, size)) : gt_utf8(bytes, size);
     char *at = gt_room(out, 2 * strlen(text));
     at = starts_like_formula(text) ? gt_put(at, "\"'") : gt_put(at, "\"");
     for (const char *c = text; *c; *at++ = *c++)

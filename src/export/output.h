@@ -66,6 +66,12 @@ static inline __attribute__((always_inline)) char *gt_put(char *at, const char *
     return mempcpy(at, text, strlen(text));
 }
 
+/* Whether gt_put_digits can write it, which is many times quicker than printf. */
+static inline bool gt_is_whole(double value)
+{
+    return value >= 0 && value < (double)INT64_MAX && value == (double)(uint64_t)value;
+}
+
 /* Fills the table that gt_put_digits uses. */
 void gt_prepare_digits(void);
 /* Both may spoil a few bytes past the end that they return. */

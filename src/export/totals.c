@@ -76,53 +76,61 @@ static FILE *rewound(struct gt_job *job, FILE *file)
     return file;
 }
 
-/* Takes both runs, either of which may be NULL. Totals that compare equal become one. */
-static FILE *merge(struct gt_job *job, FILE *left, FILE *right, comparison *compare)
+/* Leaves one run in place of those from first on. Totals that compare equal become one. */
+static void merge(struct gt_job *job, struct gt_runs *runs, size_t first, comparison *compare)
 {
-    if (!left || !right)
-        return left ? left : right;
-    FILE *merged = gt_scratch_file(job);
-    gt_buffer buffers[2] = {{0}};
-    struct gt_total *a = read_total(job, left, &buffers[0]);
-    struct gt_total *b = read_total(job, right, &buffers[1]);
-    while (merged && (a || b)) {
-        int order = !b ? -1 : !a ? 1 : compare(&a, &b);
-        if (!order)
-            gt_add_sums(&a->times, &b->times);
-        write_total(merged, order <= 0 ? a : b);
-        if (order <= 0)
-            a = read_total(job, left, &buffers[0]);
-        if (order >= 0)
-            b = read_total(job, right, &buffers[1]);
+    FILE **files = runs->files + first, *merged = gt_scratch_file(job);
+    size_t count = runs->count - first;
+    gt_buffer *buffers = gt_zeroed(count, sizeof *buffers);
+    struct gt_total **heads = gt_zeroed(count, sizeof *heads);
+    for (size_t i = 0; i < count; i++)
+        heads[i] = read_total(job, files[i], &buffers[i]);
+    while (merged) {
+        size_t least = 0;
+        for (size_t i = 1; i < count; i++) {
+            int order = !heads[i] ? 1 : !heads[least] ? -1 : compare(&heads[i], &heads[least]);
+            if (order < 0) {
+                least = i;
+            } else if (!order) {
+                gt_add_sums(&heads[least]->times, &heads[i]->times);
+                heads[i] = read_total(job, files[i], &buffers[i]);
+            }
+        }
+        if (!heads[least])
+            break;
+        write_total(merged, heads[least]);
+        heads[least] = read_total(job, files[least], &buffers[least]);
     }
-    free(buffers[0].items);
-    free(buffers[1].items);
-    fclose(left);
-    fclose(right);
-    return rewound(job, merged);
+    for (size_t i = 0; i < count; i++) {
+        free(buffers[i].items);
+        fclose(files[i]);
+    }
+    free(buffers);
+    free(heads);
+    files[0] = rewound(job, merged);
+    runs->count = first + (merged != NULL);
 }
 
 static void add_run(struct gt_job *job, struct gt_runs *runs, struct gt_total **totals,
                     size_t count, comparison *compare)
 {
-    FILE *run = count ? gt_scratch_file(job) : NULL;
+    FILE *run = count && !job->failed ? gt_scratch_file(job) : NULL;
     if (!run)
         return;
     qsort(totals, count, sizeof *totals, compare);
     for (size_t i = 0; i < count; i++)
         write_total(run, totals[i]);
-    rewound(job, run);
-    FILE **level = runs->levels;
-    for (; *level; *level++ = NULL)
-        run = merge(job, *level, run, compare);
-    *level = run;
+    runs->files[runs->count++] = rewound(job, run);
+    for (uint64_t made = ++runs->batches; made % GT_MERGED_RUNS == 0 && !job->failed;
+         made /= GT_MERGED_RUNS)
+        merge(job, runs, runs->count - GT_MERGED_RUNS, compare);
 }
 
 static FILE *merge_all(struct gt_job *job, struct gt_runs *runs, comparison *compare)
 {
-    FILE *all = NULL;
-    for (size_t level = 0; level < GT_RUN_LEVELS; level++)
-        all = merge(job, runs->levels[level], all, compare);
+    if (runs->count > 1)
+        merge(job, runs, 0, compare);
+    FILE *all = runs->count ? runs->files[0] : NULL;
     *runs = (struct gt_runs){0};
     return all;
 }
@@ -177,9 +185,8 @@ const struct gt_total *gt_next_total(struct gt_job *job, uint64_t domains,
 void gt_clear_totals(struct gt_job *job)
 {
     struct gt_ledger *ledger = &job->ledger;
-    for (size_t level = 0; level < GT_RUN_LEVELS; level++)
-        if (ledger->by_name.levels[level])
-            fclose(ledger->by_name.levels[level]);
+    for (size_t i = 0; i < ledger->by_name.count; i++)
+        fclose(ledger->by_name.files[i]);
     if (ledger->ranking)
         fclose(ledger->ranking);
     free(ledger->current.items);

@@ -40,11 +40,13 @@ struct gt_total {
     char name[]; /* any bytes, and a NUL */
 };
 
-enum { GT_RUN_LEVELS = 48 };
+enum { GT_MERGED_RUNS = 16, GT_RUN_LEVELS = 16 };
 
-/* Sorted files of totals, each level's made of twice as many batches as the one below. */
+/* Sorted files of totals. Every GT_MERGED_RUNS of one level become one of the next. */
 struct gt_runs {
-    FILE *levels[GT_RUN_LEVELS];
+    FILE *files[GT_MERGED_RUNS * GT_RUN_LEVELS];
+    size_t count;
+    uint64_t batches;
 };
 
 struct gt_ledger {

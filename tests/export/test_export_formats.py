@@ -181,6 +181,20 @@ def test_kernel_names(flags, names):
     assert {row["Name"] for row in table(out, "kernel_stats")} == set(names)
 
 
+def test_a_summary_adds_up_the_names_of_many_processes():
+    scene, chance, expected = Scene(), random.Random(1), Counter()
+    for pid in range(1, 300):
+        process = scene.process(pid=pid)
+        for step, name in enumerate(chance.sample(range(40), 3)):
+            process.range(f"n{name}", START + 1000 * step, START + 1000 * step + pid)
+            expected[f"n{name}"] += pid
+    lines = gputap("export", "-f", "summary", scene.save()).stdout.splitlines()
+    rows = [line.split("|") for line in lines if "MARKER_API" in line]
+    assert [(row[1].strip(), int(row[4])) for row in rows] == sorted(
+        expected.items(), key=lambda item: (-item[1], item[0])
+    )
+
+
 def test_summary_table():
     text = gputap("export", "-f", "summary", small_scene().save()).stdout
     blank, title, _, *lines = text.splitlines()
