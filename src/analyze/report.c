@@ -290,6 +290,7 @@ json_object *gt_report(struct gt_trace *trace, struct gt_analysis_options option
     gt_put_sites(report, analysis);
     put_late_ranks(report, analysis);
     put_caveats(report, analysis);
+    gt_put_counters(report, trace, (struct gt_selection){.from = options.from, .to = options.to});
     gt_put_findings(report, analysis);
     json_object_put(source);
     return report;

@@ -3,7 +3,7 @@
 #define GT_ANALYZE_REPORT_H
 
 #include "analyze/analysis.h"
-#include "analyze/layout.h"
+#include "analyze/report_counters.h"
 
 /* Reads the whole trace. The caller releases the result, and keeps the trace open until then. */
 json_object *gt_report(struct gt_trace *trace, struct gt_analysis_options options);

@@ -367,6 +367,7 @@ void gt_print_report(const struct gt_page *page, const json_object *report)
     print_steps(page, gt_get(report, "steps"));
     print_kernels(page, gt_get(report, "kernels"));
     print_sites(page, report);
+    gt_print_counters(page, report);
     print_other_tables(page, report);
     if (gt_get_number(report, "tracer_estimate_ns"))
         fprintf(page->out, "\nTracing may have added about %s of host time, over all threads.\n",

@@ -2,7 +2,7 @@
  * options are the same: collect takes them from variables, which record sets. */
 #include "analyze/summary.h"
 #include "cli/cli.h"
-#include "collect/launch.h"
+#include "collect/replay.h"
 #include "ring/environment.h"
 #include "support/memory.h"
 #include "support/ranks.h"
@@ -29,6 +29,10 @@ enum option {
     KEEP_LAST,
     DETAIL_RANKS,
     RING_SIZE,
+    COUNTERS,
+    REPLAY,
+    ITERATIONS,
+    DEFINITIONS,
     OPTION_COUNT
 };
 
@@ -53,6 +57,12 @@ static const struct gt_option options[OPTION_COUNT] = {
     [DETAIL_RANKS] = {"detail-ranks", 0, "LIST",
                       "keep events for these ranks, such as 0,4-7, and totals for the rest"},
     [RING_SIZE] = {"ring-size", 0, "SIZE", "the buffer of each busy thread (default: 1MB)"},
+    [COUNTERS] = {"counters", 0, "LIST", "measure these for each kernel; see gputap counters"},
+    [REPLAY] = {"replay", 0, "KIND",
+                "'application' runs the program once for each pass of counters"},
+    [ITERATIONS] = {"iterations", 0, "LIST",
+                    "count only these launches of each kernel, such as 1,5-8"},
+    [DEFINITIONS] = {"definitions", 0, "FILE", "add the counters and metrics of this file"},
 };
 
 static bool parse_kinds(const char *list, uint32_t *capture)
@@ -174,6 +184,30 @@ static bool parse(const char *const *values, struct gt_recording_options *parsed
     return true;
 }
 
+static bool parse_counters(const char *const *values, struct gt_recording_options *parsed)
+{
+    for (enum option option = REPLAY; !values[COUNTERS] && option <= DEFINITIONS; option++)
+        if (values[option])
+            return !gt_usage_error("--%s needs --counters", options[option].name);
+    if (!values[COUNTERS])
+        return true;
+    if (values[REPLAY] && strcasecmp(values[REPLAY], "application") != 0)
+        return !gt_usage_error("--replay: 'application' is the only kind that gputap has");
+    if (values[DETAIL_RANKS] || (values[REPLAY] && values[KEEP_LAST]))
+        return !gt_usage_error("--counters needs each kernel's record, which --%s drops",
+                               options[values[DETAIL_RANKS] ? DETAIL_RANKS : KEEP_LAST].name);
+    struct gt_counter_request request = {&values[COUNTERS], 1, values[DEFINITIONS],
+                                         .iterations = values[ITERATIONS]};
+    struct gt_error error;
+    if (!gt_plan_counting(&request, &parsed->counting, &error))
+        return !gt_usage_error("--counters: %s", error.text);
+    parsed->settings.capture |= GT_CAPTURE_KERNELS;
+    return parsed->counting.passes == 1 || values[REPLAY] ||
+           !gt_usage_error("these counters need %u passes: add '--replay application' to run the "
+                           "program that often, or see 'gputap counters --plan LIST'",
+                           parsed->counting.passes);
+}
+
 /* --keep-last is GPUTAP_KEEP_LAST. */
 static char *variable_of(enum option option)
 {
@@ -235,18 +269,20 @@ static int record(const char *const *values, char **operands, size_t operand_cou
 {
     static struct gt_recording_options parsed;
     static struct gt_run run;
-    if (!parse(values, &parsed))
+    if (!parse(values, &parsed) || !parse_counters(values, &parsed))
         return GT_EXIT_USAGE;
     if (!operand_count)
         return gt_usage_error("record needs a program to run, as in 'gputap record -- ./app'");
     const char *output = values[OUTPUT] ? values[OUTPUT] : GT_DEFAULT_TRACE;
     export_options(values, output);
     struct gt_error error;
-    if (!gt_record_program(operands, output, &parsed, &run, &error)) {
+    if (!gt_record_passes(operands, output, &parsed, &run, &error)) {
         gt_inform("%s", error.text);
         return run.failure_status;
     }
     on_exit(exit_like_program, &run);
+    if (error.text[0])
+        gt_inform("%s", error.text);
     summarize(&run);
     gt_exit_like(run.status);
 }
@@ -268,6 +304,8 @@ static int collect(const char *const *unused, char **operands, size_t operand_co
     }
     if (!parse(values, &parsed))
         return GT_EXIT_USAGE;
+    /* A host that cannot count still records times. */
+    parse_counters(values, &parsed);
     struct gt_error error;
     if (!gt_collect_for_guest(values[OUTPUT] ? values[OUTPUT] : GT_DEFAULT_TRACE, &parsed, NULL,
                               &output, &error))

@@ -45,6 +45,16 @@ bool gt_session_create(struct gt_session *session, const char *path, struct gt_e
     return false;
 }
 
+static void store_counting(const struct gt_session *session, const gt_buffer *file)
+{
+    int fd = openat(session->folder, GT_COUNTING_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    if (write(fd, file->items, file->count) < 0)
+        unlinkat(session->folder, GT_COUNTING_FILE, 0);
+    close(fd);
+}
+
 void gt_session_publish(struct gt_session *session, const struct gt_recording_options *options,
                         uint32_t first_definition)
 {
@@ -52,6 +62,10 @@ void gt_session_publish(struct gt_session *session, const struct gt_recording_op
     page->counts_cycles = gt_host_counts_cycles();
     page->settings = options->settings;
     page->plan = options->plan;
+    /* A guest that cannot read it whole says so. */
+    page->settings.counting_bytes = (uint32_t)options->counting.file.count;
+    if (options->counting.file.count)
+        store_counting(session, &options->counting.file);
     gt_read_host_pair(page->counts_cycles, &page->plan.begin_ticks, &page->plan.begin_ns);
     page->holds = options->holds | (gt_phase_at(&options->plan, 0).is_on ? 0 : GT_HOLD_STOPPED);
     page->next_definition = first_definition;

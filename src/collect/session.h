@@ -2,6 +2,7 @@
 #ifndef GT_COLLECT_SESSION_H
 #define GT_COLLECT_SESSION_H
 
+#include "counters/request.h"
 #include "ring/session.h"
 #include "support/error.h"
 
@@ -16,6 +17,7 @@ struct gt_recording_options {
     struct gt_settings settings;
     struct gt_plan plan;
     uint32_t holds;
+    struct gt_counting counting;
 };
 
 /* Makes the folder, with a shared lock on it that keeps it from being taken for abandoned. Fails

@@ -47,18 +47,20 @@ static void *run(void *unused)
     return unused;
 }
 
-/* If this fails, work is still collected when the program waits for it, and at exit. */
-static void start_thread(void)
+bool gt_start_thread(void *(*body)(void *))
 {
     sigset_t all, before;
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (!pthread_create(&thread, NULL, run, NULL))
+    bool has_started = !pthread_create(&thread, NULL, body, NULL);
+    if (has_started)
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return has_started;
 }
 
+/* Without the thread, work is still collected when the program waits for it, and at exit. */
 void gt_poller_rouse(void)
 {
     if (atomic_exchange(&gt_poller_awake, 1))
@@ -67,7 +69,7 @@ void gt_poller_rouse(void)
     if (atomic_exchange(&has_thread, true))
         gt_futex_wake(&gt_poller_awake);
     else
-        start_thread();
+        gt_start_thread(run);
     errno = saved_errno;
 }
 

@@ -22,6 +22,9 @@ struct gt_source {
 /* Adding a source again does nothing. Sources stay for the life of the process. */
 void gt_poller_add(struct gt_source *source);
 
+/* A detached thread that takes none of the program's signals. */
+bool gt_start_thread(void *(*body)(void *));
+
 extern atomic_uint gt_poller_awake __attribute__((visibility("hidden")));
 void gt_poller_rouse(void);
 

@@ -47,8 +47,9 @@ enum gt_hold {
 
 /* What the user asked for. It does not change during a recording. */
 struct gt_settings {
-    uint32_t capture;                                                /* gt_capture bits */
-    uint32_t ring_bytes;                                             /* for a busy thread */
+    uint32_t capture;        /* gt_capture bits */
+    uint32_t counting_bytes; /* of the file GT_COUNTING_FILE; 0 if nothing is counted */
+    uint32_t ring_bytes;     /* for a busy thread */
     char kernel_pattern[GT_MAX_PATTERN], range_name[GT_MAX_PATTERN]; /* empty for all */
 };
 
@@ -70,6 +71,8 @@ struct gt_plan {
     uint32_t period_count;
     uint64_t duration_ns; /* of capture after an order to start */
     uint64_t keep_ns, keep_bytes;
+    uint32_t samples; /* gt_sample bits */
+    uint64_t sample_interval_ns;
     char detail_ranks[GT_MAX_PATTERN]; /* empty for all */
     uint64_t begin_ticks, begin_ns;
     int32_t launcher_pid; /* 0 if a guest started the collector */

@@ -14,9 +14,12 @@ static enum gt_verdict search(const char *pattern, const char *name)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static regex_t expression;
-    static bool compiled;
+    static const char *compiled;
     pthread_mutex_lock(&lock);
-    compiled = compiled || regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB) == 0;
+    if (compiled && compiled != pattern)
+        regfree(&expression);
+    if (compiled != pattern)
+        compiled = regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB) ? NULL : pattern;
     int status = compiled ? regexec(&expression, name, 0, NULL, 0) : REG_BADPAT;
     pthread_mutex_unlock(&lock);
     return status == 0 ? GT_MATCHES : status == REG_NOMATCH ? GT_DIFFERS : GT_UNDECIDED;

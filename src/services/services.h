@@ -19,7 +19,7 @@ struct gt_frame {
 struct gt_services {
     const char *version; /* both libraries must be of one release */
     /* Searches a POSIX extended regular expression in the symbol's demangled name. The pattern must
-     * be the same in every call. */
+     * stay as it is for the life of the process. */
     enum gt_verdict (*kernel_matches)(const char *pattern, const char *symbol);
     /* Stores the calling thread's innermost frames, and returns how many. */
     size_t (*unwind)(struct gt_frame *frames, size_t most);

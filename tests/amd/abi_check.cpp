@@ -4,6 +4,7 @@
 #include <hsa/hsa_ext_amd.h>
 #include <hsa/hsa_ext_finalize.h>
 #include <hsa/hsa_ext_image.h>
+#include <hsa/hsa_ven_amd_aqlprofile.h>
 #include <hsa/hsa_ven_amd_loader.h>
 #define AMD_INTERNAL_BUILD
 #include <hsa/hsa_api_trace.h>
@@ -11,7 +12,7 @@
 #include <hip/hip_runtime_api.h>
 
 #define _Atomic
-#include "guest/amd/abi.h"
+#include "guest/amd/aqlprofile_abi.h"
 
 #define SAME(ours, theirs) static_assert((long)(ours) == (long)(theirs), #ours)
 #define FIELD(ours, field, theirs, their_field)                 \
@@ -116,3 +117,29 @@ FIELD(gt_hip_array, format.channels, HIP_ARRAY_DESCRIPTOR, NumChannels);
 FIELD(gt_hip_array_3d, format.kind, HIP_ARRAY3D_DESCRIPTOR, Format);
 FIELD(gt_hip_pitched, address, hipPitchedPtr, ptr);
 FIELD(gt_hip_pitched, pitch, hipPitchedPtr, pitch);
+
+SAME(GT_AQL_EXTENSION, HSA_EXTENSION_AMD_AQLPROFILE);
+SAME(GT_AQL_VERSION, hsa_ven_amd_aqlprofile_VERSION_MAJOR);
+SAME(GT_AQL_BLOCK_ID, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID);
+SAME(GT_AQL_ENABLE_COMMAND, HSA_VEN_AMD_AQLPROFILE_INFO_ENABLE_CMD);
+SAME(GT_HSA_AGENT_SHADER_ENGINES, HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES);
+SAME(GT_HSA_POOL_FLAGS, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS);
+SAME(GT_HSA_KERNARG_POOL, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT);
+SAME(GT_HSA_FINE_GRAINED_POOL, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED);
+FIELD(gt_hsa_barrier, dependencies, hsa_barrier_and_packet_t, dep_signal);
+FIELD(gt_hsa_barrier, signal, hsa_barrier_and_packet_t, completion_signal);
+FIELD(gt_aql_event, id, hsa_ven_amd_aqlprofile_event_t, counter_id);
+FIELD(gt_aql_profile, events, hsa_ven_amd_aqlprofile_profile_t, events);
+FIELD(gt_aql_profile, output, hsa_ven_amd_aqlprofile_profile_t, output_buffer);
+FIELD(gt_aql_profile, commands, hsa_ven_amd_aqlprofile_profile_t, command_buffer);
+FIELD(gt_aql_block, instances, hsa_ven_amd_aqlprofile_id_query_t, instance_count);
+SAME(offsetof(gt_aql_sample, event), offsetof(hsa_ven_amd_aqlprofile_info_data_t, pmc_data.event));
+SAME(offsetof(gt_aql_sample, value), offsetof(hsa_ven_amd_aqlprofile_info_data_t, pmc_data.result));
+#define AQL_ENTRY(name) \
+    FIELD(gt_aql_table, name, hsa_ven_amd_aqlprofile_pfn_t, hsa_ven_amd_aqlprofile_##name)
+AQL_ENTRY(error_string);
+AQL_ENTRY(start);
+AQL_ENTRY(stop);
+AQL_ENTRY(read);
+AQL_ENTRY(get_info);
+AQL_ENTRY(iterate_data);

@@ -4,3 +4,11 @@ if(GT_SANITIZE MATCHES fuzzer)
 else()
     gt_test_program(fuzz_counters SOURCES fuzz_counters.c ../faults/seeded.c LINK gt_tool)
 endif()
+
+# The mock lies in a folder of its own, so that a test can leave it out.
+if(GT_HSA_INCLUDE)
+    gt_test_program(mock_aqlprofile SHARED SOURCES mock_aqlprofile.c)
+    target_include_directories(tests-mock_aqlprofile SYSTEM PRIVATE "${GT_HSA_INCLUDE}")
+    set_target_properties(tests-mock_aqlprofile PROPERTIES OUTPUT_NAME hsa-amd-aqlprofile64
+        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/aqlprofile")
+endif()

@@ -35,7 +35,7 @@ struct gt_amd_symbol {
     uint64_t kernel_object;
     uint64_t name_key;
     uint32_t id;
-    bool is_selected;
+    bool is_selected, is_counted;
 };
 /* It changes when code is unloaded, after which a kernel object may be another kernel's. */
 extern atomic_uint gt_amd_code_epoch __attribute__((visibility("hidden")));

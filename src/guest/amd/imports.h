@@ -22,6 +22,10 @@ int hsa_queue_inactivate(struct gt_hsa_queue *queue);
 int hsa_queue_destroy(struct gt_hsa_queue *queue);
 int hsa_amd_agent_iterate_memory_pools(uint64_t agent, int (*visit)(uint64_t pool, void *data),
                                        void *data);
+int hsa_amd_memory_pool_get_info(uint64_t pool, int what, void *value);
+int hsa_amd_memory_pool_allocate(uint64_t pool, size_t bytes, uint32_t flags, void **memory);
+int hsa_amd_agents_allow_access(uint32_t count, const uint64_t *agents, const uint32_t *flags,
+                                const void *memory);
 int hsa_amd_signal_create(int64_t value, uint32_t consumers, const uint64_t *agents, uint64_t flags,
                           struct gt_hsa_signal **signal);
 int hsa_amd_signal_async_handler(struct gt_hsa_signal *signal, int condition, int64_t value,

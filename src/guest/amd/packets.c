@@ -153,6 +153,8 @@ static uint64_t record_launch(struct gt_amd_queue *queue, const struct gt_hsa_pa
     work->clock = 0;
     kernel->symbol = symbol->id;
     describe_shape(kernel, packet);
+    if (GT_UNLIKELY(queue->gate))
+        gt_amd_select_kernel(queue->gate, symbol, work);
     gt_commit(sizeof *kernel);
     return id;
 }
@@ -192,8 +194,8 @@ static void count_unknown(const struct gt_hsa_packet *packet)
 static void wait_for_room(struct gt_amd_queue *queue, uint64_t index)
 {
     struct gt_amd_flights *flights = &queue->flights;
-    while ((uint32_t)index - flights->finished_index >= queue->size - SPARE_PACKETS &&
-           gt_amd_in_flight(flights)) {
+    uint32_t room = queue->size / (queue->gate ? GT_AMD_GATED_PACKETS : 1) - SPARE_PACKETS;
+    while ((uint32_t)index - flights->finished_index >= room && gt_amd_in_flight(flights)) {
         uint32_t before = flights->finished_index;
         gt_amd_collect();
         if (flights->finished_index == before)
@@ -209,7 +211,8 @@ static bool needs_watching(const struct gt_amd_queue *queue, const struct gt_hsa
            (queue->overflow_aborts && index - queue->watched_index > queue->size / WATCHED_PARTS);
 }
 
-static inline void handle(struct gt_amd_queue *queue, struct gt_hsa_packet *packet, uint64_t index)
+static inline __attribute__((always_inline)) void
+handle(struct gt_amd_queue *queue, struct gt_hsa_packet *packet, uint64_t index)
 {
     if (queue->overflow_aborts)
         wait_for_room(queue, index);
@@ -233,12 +236,35 @@ static inline void handle(struct gt_amd_queue *queue, struct gt_hsa_packet *pack
     }
 }
 
+static __attribute__((noinline)) void intercept_gated(struct gt_amd_queue *queue,
+                                                      const struct gt_hsa_packet *packets,
+                                                      uint64_t count, uint64_t index,
+                                                      gt_hsa_writer *write)
+{
+    struct gt_hsa_packet *gated = calloc(count, GT_AMD_GATED_PACKETS * sizeof *gated), *end = gated;
+    if (!gated)
+        gt_lose(GT_LOST_NO_RESOURCES, count);
+    for (uint64_t i = 0; gated && i < count; i++) {
+        struct gt_hsa_packet packet = packets[i];
+        handle(queue, &packet, index + i);
+        *end = packet;
+        end += classify(&packet) == DISPATCH ? gt_amd_gate_kernel(queue->gate, &packet, end) : 1;
+    }
+    atomic_store_explicit(&queue->next_index, index + count, memory_order_release);
+    write(gated ? gated : packets, gated ? (uint64_t)(end - gated) : count);
+    free(gated);
+}
+
 /* A batch goes on in one piece: ROCr holds back what does not fit, and a further piece could pass
  * it. */
 void gt_amd_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint64_t index,
                       void *data, gt_hsa_writer *write)
 {
     struct gt_amd_queue *queue = data;
+    if (GT_UNLIKELY(queue->gate)) {
+        intercept_gated(queue, packets, count, index, write);
+        return;
+    }
     struct gt_hsa_packet single;
     struct gt_hsa_packet *copies = GT_LIKELY(count == 1) ? &single : calloc(count, sizeof single);
     if (GT_UNLIKELY(!copies))

@@ -3,6 +3,7 @@
 #define GT_GUEST_AMD_PACKETS_H
 
 #include "guest/amd/flights.h"
+#include "guest/amd/gates.h"
 
 /* Who reserved a run of packets. A doorbell forwards all that are ready, whoever wrote them, so
  * the thread that handles a packet need not be the one that launched it. */
@@ -21,6 +22,7 @@ struct gt_amd_queue {
     struct gt_amd_queue *next;
     uint32_t number, size, device_id;
     bool is_taken, overflow_aborts;
+    struct gt_amd_gate *gate; /* NULL unless counters are measured */
 
     /* Packets are mostly handled at once, so a few origins that stay in the cache will do. Those
      * further ahead go to the far ones, of which there are twice the queue's size. */

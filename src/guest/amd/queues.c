@@ -110,6 +110,7 @@ static bool adopt(struct gt_hsa_queue *handle, struct gt_amd_device *device)
         munmap(queue->far_origins, far_bytes(queue));
         return false;
     }
+    queue->gate = gt_amd_new_gate(device);
     queue->is_taken = true;
     queue->number = ++queues_made;
     queue->handle = handle;
@@ -165,6 +166,7 @@ static int on_create(uint64_t agent, uint32_t size, uint32_t type, void *on_erro
 
 static void drop(struct gt_amd_queue *queue)
 {
+    gt_amd_drop_gate(queue->gate);
     gt_amd_drop_flights(&queue->flights);
     munmap(queue->far_origins, far_bytes(queue));
     queue->handle = NULL;
@@ -180,6 +182,8 @@ static int on_destroy(struct gt_hsa_queue *handle)
         return GT_AMD_CALL(hsa_queue_destroy)(handle);
     if (handle->type == GT_HSA_COOPERATIVE_QUEUE)
         return GT_HSA_SUCCESS;
+    if (queue->gate)
+        gt_amd_await_values(queue->gate);
     gt_amd_release_scratch(handle);
     queue->handle = NULL;
     int status = gt_amd_in_handler() ? GT_AMD_CALL(hsa_queue_inactivate)(handle)

@@ -1,6 +1,7 @@
 /* The ways into ROCr, and its start and end. It calls OnLoad if we are named in HSA_TOOLS_LIB or,
  * from ROCm 6 on, preloaded. Builds with rocprofiler-register call rocprofiler_set_api_table. */
 #include "guest/amd/flights.h"
+#include "guest/amd/gates.h"
 #include "guest/calls/library.h"
 
 #include <dlfcn.h>
@@ -22,6 +23,7 @@ static void forget_parent(void)
     references = 0;
     gt_amd_forget_flights();
     gt_amd_forget_queues();
+    gt_amd_forget_counting();
     gt_amd_forget_copies();
     gt_amd_forget_symbols();
     gt_amd_forget_streams();
@@ -39,6 +41,7 @@ static void flush(void)
 {
     gt_amd_explain_missing_calls();
     gt_amd_collect_last();
+    gt_amd_await_values(NULL);
 }
 
 static struct gt_source source = {.poll = poll_work, .flush = flush, .forked = forget_parent};
@@ -47,7 +50,9 @@ static struct gt_source source = {.poll = poll_work, .flush = flush, .forked = f
 static void stop(void)
 {
     gt_amd_collect_last();
+    gt_amd_await_values(NULL);
     gt_amd_drop_queues();
+    gt_amd_drop_counting();
     gt_amd_drop_copies();
     gt_amd_drop_symbols();
 }

@@ -2,6 +2,7 @@
  * few are ever launched. */
 #include "base/map.h"
 #include "guest/amd/amd.h"
+#include "guest/counting.h"
 #include "guest/origin.h"
 
 #include <pthread.h>
@@ -142,7 +143,8 @@ static struct gt_amd_symbol define(uint64_t kernel_object, uint64_t symbol, cons
     const char *name = own_name ? own_name : UNKNOWN_NAME;
     struct gt_amd_symbol result = {.kernel_object = kernel_object,
                                    .name_key = gt_amd_name_key(name),
-                                   .is_selected = gt_kernel_selected(name)};
+                                   .is_selected = gt_kernel_selected(name),
+                                   .is_counted = gt_counts_symbol(name)};
     if (symbol && result.is_selected) {
         definition.shared_bytes = symbol_number(symbol, GT_HSA_SYMBOL_SHARED_BYTES);
         definition.scratch_bytes = symbol_number(symbol, GT_HSA_SYMBOL_SCRATCH_BYTES);

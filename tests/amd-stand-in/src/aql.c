@@ -136,8 +136,10 @@ static bool start(struct queue *queue)
     if ((LOAD(&packet->header) & 0xff) == HSA_PACKET_TYPE_INVALID || !may_start(queue, packet))
         return false;
     /* Loading code ends with a PM4 packet that flushes the instruction cache. */
-    if (is_vendor(packet, VENDOR_PM4))
+    if (is_vendor(packet, VENDOR_PM4)) {
         names_invalidate();
+        counters_execute(queue, packet);
+    }
     if (!is_named(packet, config()->slow_kernel)) {
         memcpy(queue->packet, packet, sizeof *packet);
         queue->start_ns = now_ns();
@@ -171,6 +173,15 @@ static hsa_dim3_t grid_of(const union packet *packet)
     return (hsa_dim3_t){e->clusters_x * e->cluster_size[0] * d->workgroup_size_x,
                         (uint32_t)e->clusters_y * e->cluster_size[1] * d->workgroup_size_y,
                         (uint32_t)e->clusters_z * e->cluster_size[2] * d->workgroup_size_z};
+}
+
+static uint64_t waves_of(const union packet *packet)
+{
+    const hsa_kernel_dispatch_packet_t *d = &packet->dispatch;
+    hsa_dim3_t grid = grid_of(packet);
+    uint64_t x = d->workgroup_size_x, y = d->workgroup_size_y, z = d->workgroup_size_z;
+    uint64_t groups = (grid.x + x - 1) / x * ((grid.y + y - 1) / y) * ((grid.z + z - 1) / z);
+    return groups * ((x * y * z + 63) / 64);
 }
 
 static void log_packet(const struct queue *queue, const union packet *packet, uint64_t index,
@@ -214,6 +225,8 @@ static bool finish(const struct queue *queue, const uint64_t *words, uint64_t in
         return false;
     union packet packet;
     memcpy(&packet, words, sizeof packet);
+    if (queue->is_counted && is_kernel(&packet))
+        counters_add_waves(queue, waves_of(&packet));
     if (log_enabled())
         log_packet(queue, &packet, index, start_ns, end_ns);
     if (!packet.dispatch.completion_signal.handle)

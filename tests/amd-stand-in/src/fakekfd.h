@@ -72,6 +72,7 @@ struct queue {
     uint64_t start_ns, end_ns; /* of the AQL packet in progress, else 0 */
     uint64_t packet[8];        /* a copy of that packet */
     bool asked_for_scratch;    /* for the next packet */
+    bool is_counted;           /* counters see its kernels */
     bool has_straggler;        /* a slow kernel that later packets may overtake */
     uint64_t straggler[8], straggler_index, straggler_start_ns;
 };
@@ -85,6 +86,10 @@ void queues_forget(void);
 bool aql_step(struct queue *queue);
 uint64_t aql_next_end_ns(const struct queue *queue); /* UINT64_MAX for none */
 bool sdma_step(struct queue *queue);
+
+/* counters.c */
+void counters_execute(struct queue *queue, const void *pm4_packet);
+void counters_add_waves(const struct queue *queue, uint64_t waves);
 
 /* names.c */
 void names_attach(void);
