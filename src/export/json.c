@@ -1,4 +1,5 @@
 /* rocprofv3's JSON. The records come first, since the other parts list what the records use. */
+#include "export/graph_launches.h"
 #include "export/objects.h"
 
 #include <inttypes.h>
@@ -130,6 +131,17 @@ static void write_record(void *context, const struct gt_event *event)
     gt_write_text(out, "}");
 }
 
+static void write_graph_launch(void *context, const struct gt_event *call,
+                               const struct gt_graph_launch *launch)
+{
+    struct json *json = context;
+    char *at = put_head(begin_item(json), call);
+    at = gt_put_number(at, ",\"agent_id\":{\"handle\":", gt_agent_handle(launch->agent));
+    at = gt_put_number(at, "},\"queue_id\":{\"handle\":", launch->queue);
+    at = gt_put_number(at, "},\"graph_exec_id\":{\"handle\":", launch->graph);
+    json->out.at = gt_put(gt_put_number(at, "},\"kernel_dispatch_count\":", launch->kernels), "}");
+}
+
 static void write_records(struct json *json)
 {
     gt_write_text(&json->out,
@@ -138,6 +150,11 @@ static void write_records(struct json *json)
         begin_array(json, domain ? ",\n" : "{", gt_domains[domain].category);
         gt_walk(json->job, GT_BIT(domain), GT_WORK_DOMAINS & GT_BIT(domain) ? 0 : GT_WITH_ANCESTORS,
                 write_record, json);
+        end_array(json);
+    }
+    if (json->job->options->graph_launches) {
+        begin_array(json, ",\n", "hip_graph");
+        gt_walk_graph_launches(json->job, write_graph_launch, json);
         end_array(json);
     }
     gt_write_text(&json->out,

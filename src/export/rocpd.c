@@ -3,6 +3,7 @@
 
 #if GT_HAVE_SQLITE3
 
+#include "export/graph_launches.h"
 #include "export/objects.h"
 #include "export/rocpd_schema.h"
 #include "support/text.h"
@@ -228,6 +229,17 @@ static void add_rows(void *context, const struct gt_event *event)
         add_region(rocpd, event, id);
 }
 
+static void add_graph_launch(void *context, const struct gt_event *call,
+                             const struct gt_graph_launch *launch)
+{
+    struct rocpd *rocpd = context;
+    struct gt_rows *rows = &rocpd->tables[GT_ROCPD_GRAPH_LAUNCH];
+    ADD_NUMBERS(rows, call->record->thread, launch->agent->node, queue_id(rocpd, launch->queue),
+                call->record->begin, call->record->end, launch->graph, launch->kernels,
+                add_event(rocpd, call));
+    end_row(rocpd, rows);
+}
+
 static void add_metadata(struct rocpd *rocpd, const char *tag, const char *value)
 {
     add_string(&rocpd->tables[GT_ROCPD_METADATA], tag);
@@ -362,6 +374,8 @@ static void write_process(struct rocpd *rocpd)
     gt_walk(job, GT_THREAD_DOMAINS | GT_MEMORY_DOMAINS, GT_WITH_ANCESTORS, add_rows, rocpd);
     gt_walk(job, GT_BIT(GT_KERNEL_DOMAIN), 0, add_rows, rocpd);
     gt_walk(job, GT_BIT(GT_COPY_DOMAIN), 0, add_rows, rocpd);
+    if (job->options->graph_launches)
+        gt_walk_graph_launches(job, add_graph_launch, rocpd);
     add_process(rocpd);
     add_threads(rocpd);
     add_agents(rocpd);
@@ -383,7 +397,10 @@ static sqlite3_stmt *prepare(struct rocpd *rocpd, char *sql)
 /* A table's real name ends in the uuid, so that databases can be attached side by side. */
 static void create_schema(struct rocpd *rocpd, const char *uuid)
 {
+    bool has_graphs = rocpd->job->options->graph_launches;
     for (int index = 0; index < GT_ROCPD_TABLE_COUNT; index++) {
+        if (index == GT_ROCPD_GRAPH_LAUNCH && !has_graphs)
+            continue;
         const struct gt_rocpd_table_text *table = &gt_rocpd_tables[index];
         char *name = gt_format("rocpd_%s%s", table->name, uuid);
         char *sql = gt_format("CREATE TABLE %s (%s); CREATE VIEW rocpd_%s AS SELECT * FROM %s",
@@ -397,6 +414,8 @@ static void create_schema(struct rocpd *rocpd, const char *uuid)
     }
     for (const char *const *view = gt_rocpd_views; *view; view++)
         gt_execute(&rocpd->database, *view);
+    if (has_graphs)
+        gt_execute(&rocpd->database, gt_rocpd_graph_view);
     rocpd->add_string = prepare(
         rocpd,
         gt_format("INSERT OR IGNORE INTO rocpd_string%s (string, guid) VALUES (?, :guid)", uuid));

@@ -99,6 +99,10 @@ const struct gt_rocpd_table_text gt_rocpd_tables[GT_ROCPD_TABLE_COUNT] = {
         "address INTEGER, size INTEGER NOT NULL, queue_id INTEGER, stream_id INTEGER, "
         "event_id INTEGER, " EXTDATA,
         "NULL, :guid, :nid, :pid, c0, c1, c2, c3, c4, c5, c6, c7, c8, 0, c9, '{}'"},
+    [GT_ROCPD_GRAPH_LAUNCH] = {"graph_launch",
+        COUNTED IN_PROCESS "tid INTEGER, agent_id INTEGER, queue_id INTEGER, " SPAN
+        "graph_exec_id INTEGER, kernel_dispatch_count INTEGER, event_id INTEGER, " EXTDATA,
+        "NULL, :guid, :nid, :pid, c0, c1, c2, c3, c4, c5, c6, c7, '{}'"},
 };
 
 /* In every view, x is the row that the others belong to. */
@@ -254,4 +258,9 @@ const char *const gt_rocpd_views[] = {
     " GROUP BY x.agent_id, x.guid)",
 
     NULL};
+
+const char gt_rocpd_graph_view[] =
+    "CREATE VIEW graph_launches AS SELECT x.id, x.guid, c.string AS category, x.nid, x.pid, x.tid, "
+    AGENT("a", "agent") "x.queue_id, " TIMES "x.graph_exec_id, x.kernel_dispatch_count, "
+    "x.event_id, " LINEAGE " FROM rocpd_graph_launch x" WITH_EVENT WITH_AGENT;
 /* clang-format on */

@@ -23,6 +23,7 @@ enum gt_rocpd_table {
     GT_ROCPD_KERNEL,
     GT_ROCPD_COPY,
     GT_ROCPD_ALLOCATION,
+    GT_ROCPD_GRAPH_LAUNCH, /* of version 3.0.2, and only where it is asked for */
     GT_ROCPD_TABLE_COUNT
 };
 
@@ -36,5 +37,6 @@ struct gt_rocpd_table_text {
 extern const struct gt_rocpd_table_text gt_rocpd_tables[GT_ROCPD_TABLE_COUNT];
 /* Statements, up to NULL. */
 extern const char *const gt_rocpd_views[];
+extern const char gt_rocpd_graph_view[];
 
 #endif

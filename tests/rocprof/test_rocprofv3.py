@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sqlite3
+import sys
 import time
 from pathlib import Path
 
@@ -127,6 +128,60 @@ def test_regions_and_renaming(flags, names):
 def test_agent_indexing(index, agent):
     on_hip([V3, *f"--kernel-trace {CSV} -A {index} --".split()], "hip_graph")
     assert {row["Agent_Id"] for row in table("x_kernel_trace.csv")} == {agent}
+
+
+@pytest.mark.parametrize("kernels", [True, False])
+def test_graph_launches(kernels):
+    flags = f"--hip-graph-trace --kernel-trace={kernels} -f json rocpd -o x --"
+    result = on_hip([V3, *flags.split()], "hip_graph")
+    nodes = sum("node_" in dispatch["name"] for dispatch in result.dispatches)
+    tool = json.loads(Path("x_results.json").read_text())["rocprofiler-sdk-tool"][0]
+    records = tool["buffer_records"]
+    launches = [
+        (
+            record["correlation_id"]["internal"],
+            record["graph_exec_id"]["handle"],
+            record["kernel_dispatch_count"],
+            record["start_timestamp"],
+        )
+        for record in records["hip_graph"]
+    ]
+    assert [launch[1:3] for launch in launches] == [(1, nodes // 4)] * 4
+    assert (records["hip_api"], bool(records["kernel_dispatch"])) == ([], kernels)
+    query = sqlite3.connect("x_results.db").execute
+    columns = "stack_id, graph_exec_id, kernel_dispatch_count, start"
+    assert query(f"select {columns} from graph_launches").fetchall() == launches
+    joined = query("select count(*) from graph_launches join kernels using (stack_id)")
+    assert joined.fetchone()[0] == (nodes if kernels else 0)
+
+
+KOKKOS = """
+import ctypes, os
+tool = ctypes.CDLL(os.environ["KOKKOS_TOOLS_LIBS"])
+fences, handle, section = ctypes.c_bool(True), ctypes.c_uint64(), ctypes.c_uint32()
+tool.kokkosp_request_tool_settings(1, ctypes.byref(fences))
+assert not fences
+tool.kokkosp_push_profile_region(b"solve")
+for pattern in ("for", "reduce", "scan"):
+    tool[f"kokkosp_begin_parallel_{pattern}"](pattern.encode(), 0, ctypes.byref(handle))
+    tool[f"kokkosp_end_parallel_{pattern}"](handle)
+for name in (b"one", b"two"):
+    tool.kokkosp_create_profile_section(name, ctypes.byref(section))
+    for step in ("start", "stop", "destroy"):
+        tool[f"kokkosp_{step}_profile_section"](section)
+tool.kokkosp_begin_fence(b"fence", 0, ctypes.byref(handle))
+tool.kokkosp_end_fence(handle)
+tool.kokkosp_profile_event(b"event")
+tool.kokkosp_pop_profile_region()
+"""
+
+
+def test_kokkos_labels_become_markers():
+    command = [V3, *f"--kokkos-trace {CSV} --".split(), sys.executable, "-c", KOKKOS]
+    run(*command)
+    names = " ".join(row["Function"] for row in table("x_marker_api_trace.csv"))
+    assert names == "solve for reduce scan one two fence event"
+    assert "names another" in run(*command, env={"KOKKOS_TOOLS_LIBS": "a.so"}, status=2).stderr
 
 
 def test_summaries():

@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(gputap-adapter ${sources} ../../cli/cli.c)
 target_link_libraries(gputap-adapter PRIVATE gt_tool)
 set_target_properties(gputap-adapter PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
-add_dependencies(gputap-adapter gt_guest)
+add_dependencies(gputap-adapter gt_guest gt_kokkos)
 install(TARGETS gputap-adapter DESTINATION libexec COMPONENT runtime)
 
 function(add_rocm_link link target)

@@ -12,6 +12,7 @@
 
 /* Of the command line and files that we follow. */
 #define AMD_VERSION "1.0.0"
+#define KOKKOS_CONNECTOR "lib/gputap/rocm/lib/rocprofiler-sdk/librocprofiler-sdk-tool-kokkosp.so"
 
 enum { HELP_COLUMN = 36, NOT_FOUND = 127 };
 
@@ -105,6 +106,7 @@ static void open_umbrellas(struct gt_v3_job *job)
     static const char *const umbrellas[][10] = {
         {"sys-trace", "hip-trace", "hsa-trace", BOTH},
         {"runtime-trace", "hip-runtime-trace", BOTH},
+        {"kokkos-trace", "marker-trace", "kernel-rename"},
         {"hip-trace", "hip-runtime-trace", "hip-compiler-trace"},
         {"hsa-trace", "hsa-core-trace", "hsa-amd-trace", "hsa-image-trace", "hsa-finalizer-trace"},
     };
@@ -165,6 +167,17 @@ static bool set_periods(const char *list, const char *unit, struct gt_error *err
     return true;
 }
 
+static bool connect_kokkos(struct gt_error *error)
+{
+    if (gt_variable("KOKKOS_TOOLS_LIBS", NULL))
+        return gt_fail(
+            error, "--kokkos-trace: Kokkos loads one tool, and KOKKOS_TOOLS_LIBS names another");
+    char *library = gt_installed_path(KOKKOS_CONNECTOR);
+    setenv("KOKKOS_TOOLS_LIBS", library, 1);
+    free(library);
+    return true;
+}
+
 /* pass is 0 where there is only one. */
 static bool set_variables(const struct gt_v3_job *job, size_t pass, struct gt_error *error)
 {
@@ -194,6 +207,8 @@ static bool set_variables(const struct gt_v3_job *job, size_t pass, struct gt_er
         free(first);
         free(all);
     }
+    if (gt_v3_is_on(job, "kokkos-trace") && !connect_kokkos(error))
+        return false;
     return !periods || set_periods(periods, gt_v3_get(job, "collection-period-unit"), error);
 }
 

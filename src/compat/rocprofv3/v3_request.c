@@ -55,6 +55,9 @@ static bool read_domains(struct gt_request *request, const struct gt_v3_job *job
             gt_want(request, traces[i].domain, traces[i].api);
     if (gt_v3_is_on(job, "hip-runtime-trace"))
         gt_want_runtime_calls(request);
+    request->export.graph_launches = gt_v3_is_on(job, "hip-graph-trace");
+    if (request->export.graph_launches)
+        request->recording.settings.capture |= GT_CAPTURE_KERNELS | gt_api_capture(GT_API_HIP);
     bool kernels = false, driver = false;
     if (!gt_read_switch("ROCPROFILER_KERNEL_TRACE", &kernels, error) ||
         !gt_read_switch("ROCPROFILER_HSA_API_TRACE", &driver, error))
