@@ -19,6 +19,7 @@ static const struct {
     {GT_RANGE, "range", "ranges"},
     {GT_MEMORY, "memory event", "memory events"},
     {GT_COLLECTIVE, "collective", "collectives"},
+    {GT_READING, "reading", "readings"},
 };
 
 static void count_events(struct gt_trace *trace, uint64_t counts[GT_KIND_COUNT])

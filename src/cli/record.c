@@ -3,6 +3,7 @@
 #include "analyze/summary.h"
 #include "cli/cli.h"
 #include "collect/replay.h"
+#include "collect/sampler.h"
 #include "ring/environment.h"
 #include "support/memory.h"
 #include "support/ranks.h"
@@ -33,6 +34,8 @@ enum option {
     REPLAY,
     ITERATIONS,
     DEFINITIONS,
+    SAMPLE,
+    SAMPLE_INTERVAL,
     OPTION_COUNT
 };
 
@@ -63,6 +66,9 @@ static const struct gt_option options[OPTION_COUNT] = {
     [ITERATIONS] = {"iterations", 0, "LIST",
                     "count only these launches of each kernel, such as 1,5-8"},
     [DEFINITIONS] = {"definitions", 0, "FILE", "add the counters and metrics of this file"},
+    [SAMPLE] = {"sample", 0, "LIST",
+                "read each GPU over time, also with no program, for\n" GT_SAMPLE_NAMES},
+    [SAMPLE_INTERVAL] = {"sample-interval", 0, "TIME", "between readings (default: 50ms)"},
 };
 
 static bool parse_kinds(const char *list, uint32_t *capture)
@@ -156,6 +162,20 @@ static bool parse_ring_size(const char *text, uint32_t *ring_bytes)
     return true;
 }
 
+static bool parse_samples(const char *const *values, struct gt_plan *plan)
+{
+    struct gt_error error;
+    if (!values[SAMPLE])
+        return !values[SAMPLE_INTERVAL] || !gt_usage_error("--sample-interval needs --sample");
+    if (!gt_parse_samples(values[SAMPLE], &plan->samples, &error))
+        return !gt_usage_error("--sample: %s", error.text);
+    return gt_parse_time("sample-interval",
+                         values[SAMPLE_INTERVAL] ? values[SAMPLE_INTERVAL] : "50ms",
+                         &plan->sample_interval_ns) &&
+           (plan->sample_interval_ns >= GT_MILLISECOND ||
+            !gt_usage_error("--sample-interval must be 1ms or more"));
+}
+
 static bool parse(const char *const *values, struct gt_recording_options *parsed)
 {
     struct gt_settings *settings = &parsed->settings;
@@ -171,6 +191,7 @@ static bool parse(const char *const *values, struct gt_recording_options *parsed
                                is_above_zero("--duration", plan->duration_ns))) ||
         (values[KEEP_LAST] && !parse_retention(values[KEEP_LAST], plan)) ||
         (values[DETAIL_RANKS] && !parse_ranks(values[DETAIL_RANKS], plan)) ||
+        !parse_samples(values, plan) ||
         (values[RING_SIZE] && !parse_ring_size(values[RING_SIZE], &settings->ring_bytes)))
         return false;
     settings->capture |= (values[TORCH] ? GT_CAPTURE_OPERATORS | GT_CAPTURE_KERNELS : 0) |
@@ -271,7 +292,16 @@ static int record(const char *const *values, char **operands, size_t operand_cou
     static struct gt_run run;
     if (!parse(values, &parsed) || !parse_counters(values, &parsed))
         return GT_EXIT_USAGE;
-    if (!operand_count)
+    /* With no program to wait for, one stands in that does nothing. */
+    const struct gt_period *period = parsed.plan.periods;
+    char seconds[32], *idle[] = {"sleep", seconds, NULL};
+    snprintf(seconds, sizeof seconds, "%.3f",
+             values[DURATION] && !values[PAUSED]
+                 ? ((double)period->delay_ns + (double)period->length_ns) / GT_SECOND
+                 : INT32_MAX);
+    if (!operand_count && values[SAMPLE])
+        operands = idle;
+    else if (!operand_count)
         return gt_usage_error("record needs a program to run, as in 'gputap record -- ./app'");
     const char *output = values[OUTPUT] ? values[OUTPUT] : GT_DEFAULT_TRACE;
     export_options(values, output);

@@ -4,6 +4,7 @@
 #include "collect/guest.h"
 #include "collect/host.h"
 #include "collect/output.h"
+#include "collect/sampler.h"
 #include "collect/schedule.h"
 #include "collect/sources.h"
 #include "support/ranks.h"
@@ -208,6 +209,7 @@ static void flush_all(struct collector *collector, bool is_requested)
     }
     collector->guests.count = kept;
     explain_ends(collector);
+    gt_store_readings(&collector->own);
     gt_store_new_losses(&collector->own, collector->page->lost, collector->page->lost_stored,
                         &collector->losses_seen_at);
     gt_store_flush(&collector->own);
@@ -442,7 +444,11 @@ void gt_collect(struct gt_session *session, int trace, gt_trace_fn *when_closed)
     collector->change_at = plan->period_count && !session->page->was_ordered ? plan->begin_ns : 0;
     attach_new_guests(collector);
 
+    /* What recovers a dead recording must not add the present to it. */
+    if (!session->page->heartbeat || (plan->launcher_pid && plan->launcher_pid == getppid()))
+        gt_start_sampler(session->page);
     run(collector);
+    gt_stop_sampler(&collector->own);
     close_trace(collector);
     gt_session_remove(session);
     if (when_closed)

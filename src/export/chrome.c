@@ -217,6 +217,17 @@ static void draw_bytes(void *context, uint64_t counter, const char *name, uint64
     chrome->out.at = gt_put(gt_put_number(at, ",\"args\":{\"bytes\":", bytes), "}}");
 }
 
+static void draw_reading(void *context, uint64_t *track, const char *name, uint64_t time,
+                         double value)
+{
+    enum { LONGEST_VALUE = 64 };
+    struct gt_output *out = &((struct chrome *)context)->out;
+    (void)track;
+    gt_write_json_after(out, ",\n{\"ph\":\"C\",\"cat\":\"reading\",\"name\":", name);
+    char *at = put_place(gt_put(gt_room(out, LONGEST_VALUE), ","), (struct lane){0}, time);
+    out->at = at + snprintf(at, LONGEST_VALUE, ",\"args\":{\"value\":%.15g}}", value);
+}
+
 static void draw_loss(void *context, const struct gt_loss *loss, const char *name)
 {
     struct gt_output *out = &((struct chrome *)context)->out;
@@ -244,9 +255,14 @@ static void write_heading(struct chrome *chrome)
 
 static void write_chrome(struct gt_job *job)
 {
-    static const struct gt_painter painter = {
-        begin_process, define_lane, define_counter,           draw_slice,
-        draw_bytes,    draw_loss,   .has_queue_tracks = false};
+    static const struct gt_painter painter = {begin_process,
+                                              define_lane,
+                                              define_counter,
+                                              draw_slice,
+                                              draw_bytes,
+                                              draw_loss,
+                                              .has_queue_tracks = false,
+                                              .draw_reading = draw_reading};
     struct chrome chrome = {.job = job};
     gt_output_open(&chrome.out, job, job->name);
     write_heading(&chrome);

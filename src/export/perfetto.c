@@ -30,6 +30,7 @@ enum {
     EVENT_TRACK,
     EVENT_NAME = 23,
     EVENT_VALUE = 30,
+    EVENT_REAL_VALUE = 44,
     EVENT_FLOW = 47
 };
 enum { SLICE_BEGIN = 1, SLICE_END, INSTANT, COUNTER };
@@ -378,11 +379,31 @@ static void draw_loss(void *context, const struct gt_loss *loss, const char *nam
     write_packet(perfetto, NEEDS_STATE);
 }
 
+static void draw_reading(void *context, uint64_t *track, const char *name, uint64_t time,
+                         double value)
+{
+    struct perfetto *perfetto = context;
+    struct gt_output *part = &perfetto->part;
+    if (!*track) {
+        size_t descriptor = begin_track(perfetto, 0, name);
+        end_part(part, begin_part(part, TRACK_COUNTER));
+        *track = end_track(perfetto, descriptor);
+    }
+    write_number(part, PACKET_TIME, time);
+    size_t event = begin_part(part, PACKET_EVENT);
+    write_number(part, EVENT_TYPE, COUNTER);
+    write_number(part, EVENT_TRACK, *track);
+    part->at = mempcpy(put_varint(gt_room(part, 0), EVENT_REAL_VALUE << 3 | FIXED64), &value,
+                       sizeof value);
+    end_part(part, event);
+    write_packet(perfetto, 0);
+}
+
 static void write_perfetto(struct gt_job *job)
 {
     static const struct gt_painter painter = {
-        begin_process, define_lane, define_counter,          draw_slice,
-        draw_bytes,    draw_loss,   .has_queue_tracks = true};
+        begin_process, define_lane, define_counter,           draw_slice,
+        draw_bytes,    draw_loss,   .has_queue_tracks = true, .draw_reading = draw_reading};
     struct perfetto perfetto = {.job = job};
     gt_output_open(&perfetto.out, job, job->name);
     write_vocabulary(&perfetto);

@@ -2,6 +2,8 @@
 
 #include "export/endings.h"
 
+#include <math.h>
+
 enum counter_type { COPY_COUNTER, ALLOCATION_COUNTER, SCRATCH_COUNTER, COUNTER_TYPES };
 
 struct counter {
@@ -207,10 +209,41 @@ static void paint_losses(const struct timeline *timeline)
     gt_cursor_close(cursor);
 }
 
+/* A track keeps a value until the next, so a rate is drawn at the start of its span. */
+static void paint_readings(const struct timeline *timeline)
+{
+    struct gt_job *job = timeline->job;
+    uint32_t count = gt_definition_count(job->trace, GT_COUNTER) + 1;
+    struct counter *tracks = gt_zeroed(count, sizeof *tracks);
+    struct gt_selection selection = {
+        .kinds = GT_BIT(GT_READING), .from = job->options->from, .to = job->options->to};
+    struct gt_cursor *cursor = gt_cursor_open(job->trace, &selection);
+    for (struct gt_batch batch; gt_job_goes_on(job) && gt_cursor_next(cursor, &batch);)
+        for (size_t row = 0; row < batch.count; row++) {
+            const struct gt_reading *reading = gt_row(&batch, row);
+            const struct gt_counter *counter =
+                gt_definition(job->trace, GT_COUNTER, reading->counter);
+            const char *unit = gt_text(job->trace, GT_STRING, counter->unit);
+            struct counter *track = &tracks[reading->counter];
+            if (!track->name)
+                track->name = gt_format(
+                    "%s %s (%s)", gt_text(job->trace, GT_STRING, counter->identity),
+                    gt_text(job->trace, GT_COUNTER, reading->counter), *unit ? unit : "raw");
+            if (isfinite(reading->value))
+                timeline->painter->draw_reading(timeline->context, &track->number, track->name,
+                                                reading->record.begin, reading->value);
+        }
+    gt_cursor_close(cursor);
+    while (count)
+        free(tracks[--count].name);
+    free(tracks);
+}
+
 void gt_paint_timeline(struct gt_job *job, const struct gt_painter *painter, void *context)
 {
     struct timeline timeline = {.job = job, .painter = painter, .context = context};
     while (gt_next_process(job))
         paint_process(&timeline);
     paint_losses(&timeline);
+    paint_readings(&timeline);
 }

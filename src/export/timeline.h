@@ -15,6 +15,9 @@ struct gt_painter {
                        uint64_t bytes);
     void (*draw_loss)(void *context, const struct gt_loss *loss, const char *name);
     bool has_queue_tracks;
+    /* For the readings of a whole GPU. *track is 0 at first, and is the painter's to set. */
+    void (*draw_reading)(void *context, uint64_t *track, const char *name, uint64_t time,
+                         double value);
 };
 
 void gt_paint_timeline(struct gt_job *job, const struct gt_painter *painter, void *context);

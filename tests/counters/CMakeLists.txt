@@ -12,3 +12,7 @@ if(GT_HSA_INCLUDE)
     set_target_properties(tests-mock_aqlprofile PROPERTIES OUTPUT_NAME hsa-amd-aqlprofile64
         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/aqlprofile")
 endif()
+
+gt_test_program(mock_nvml SHARED SOURCES mock_nvml.c)
+set_target_properties(tests-mock_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/nvml")

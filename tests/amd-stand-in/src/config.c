@@ -60,6 +60,7 @@ static void read_settings(void)
     settings.slow_ns = number("FAKEKFD_SLOW_NS", 50000000, 0, 3600000000000);
     settings.drift_ppm = number("FAKEKFD_DRIFT_PPM", 0, -100000, 100000);
     settings.log_path = word("FAKEKFD_LOG");
+    settings.pci_folder = word("FAKEKFD_PCI");
     settings.slow_kernel = word("FAKEKFD_SLOW");
     settings.zero_kernel = word("FAKEKFD_ZERO");
     settings.reversed_kernel = word("FAKEKFD_REVERSED");

@@ -26,7 +26,7 @@ struct config {
     unsigned cpus, gpus;
     uint64_t kernel_ns, slow_ns, poll_ns, spin_ns;
     int64_t drift_ppm;
-    const char *log_path;
+    const char *log_path, *pci_folder;
     const char *slow_kernel, *zero_kernel, *reversed_kernel; /* names, or NULL */
 };
 const struct config *config(void);

@@ -31,6 +31,17 @@ static bool is_device_path(const char *path)
                                          minor - FIRST_RENDER_MINOR < config()->gpus);
 }
 
+/* The files of PCI devices are the test's own. */
+static const char *moved(const char *path)
+{
+    static const char root[] = "/sys/bus/pci/devices";
+    static _Thread_local char elsewhere[PAGE];
+    if (strncmp(path, root, strlen(root)) != 0 || !config()->pci_folder)
+        return path;
+    snprintf(elsewhere, sizeof elsewhere, "%s%s", config()->pci_folder, path + strlen(root));
+    return elsewhere;
+}
+
 static int open_ours(const char *path)
 {
     if (!strncmp(path, "/dev/", 5) && is_device_path(path))
@@ -54,7 +65,7 @@ static int open_ours(const char *path)
         mode_t mode = creates ? va_arg(args, mode_t) : 0;                   \
         va_end(args);                                                       \
         int fd = open_ours(path);                                           \
-        return fd == NOT_OURS ? NEXT(name)(path, flags, mode) : fd;         \
+        return fd == NOT_OURS ? NEXT(name)(moved(path), flags, mode) : fd;  \
     }
 DEFINE_OPEN(open)
 DEFINE_OPEN(open64)
@@ -122,7 +133,7 @@ static struct listing *find_listing(DIR *handle)
 EXPORT DIR *opendir(const char *path)
 {
     int count = topology_entries(path);
-    DIR *handle = NEXT(opendir)(count < 0 ? path : "/");
+    DIR *handle = NEXT(opendir)(count < 0 ? moved(path) : "/");
     if (count < 0 || !handle)
         return handle;
     for (size_t i = 0; i < COUNT(listings); i++)
