@@ -1,5 +1,6 @@
 #include "collect/sampler.h"
 
+#include "collect/host.h"
 #include "ring/ticks.h"
 
 #include <pthread.h>
