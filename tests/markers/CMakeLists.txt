@@ -16,6 +16,7 @@ if(GT_NVTX_INCLUDE)
     target_include_directories(nvtx_headers SYSTEM INTERFACE "${GT_NVTX_INCLUDE}")
     add_player(play_nvtx play.c NVTX nvtx_headers)
     gt_test_program(nvtx_rival SHARED SOURCES nvtx_rival.c)
+    gt_test_program(nvtx_payloads SOURCES nvtx_payloads.c LINK nvtx_headers)
     gt_test_program(nvtx_forms SOURCES nvtx_forms.c LINK nvtx_headers)
 endif()
 

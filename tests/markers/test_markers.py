@@ -138,6 +138,15 @@ def test_every_form_of_nvtx_call():
     assert (names[trace.ranges[0]["thread"]], names[1]) == ("main", "\u00fcbrig")
 
 
+def test_nvtx_payload_markers_are_kept_or_admitted():
+    trace = Trace(record(PROGRAMS / "nvtx_payloads"))
+    assert trace.texts == ["outer", *["(NVTX payload)"] * 4, "last"]
+    outer, *inner = trace.ranges
+    assert [row["parent"] for row in inner] == [outer["id"]] * 5
+    assert not any(row["flags"] for row in trace.ranges) and not trace.of("loss")
+    assert "submitted after the fact" in record(PROGRAMS / "nvtx_payloads", "deferred").stderr
+
+
 def test_roctx_names():
     trace = play(
         "sdk",

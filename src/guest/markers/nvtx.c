@@ -52,8 +52,10 @@ static char *narrow(const wchar_t *wide)
     int saved = errno;
     char *text = malloc(4 * length + 1);
     errno = saved;
-    if (!text)
+    if (!text) {
+        gt_lose_markers(GT_LOST_NO_RESOURCES, "the text of an NVTX marker or name");
         return NULL;
+    }
     for (size_t at = 0; at < length; at++)
         size += encode_utf8(text + size, (uint32_t)wide[at]);
     text[size] = '\0';
@@ -107,6 +109,8 @@ static struct name *intern(const char *text, bool as_domain)
     }
     pthread_mutex_unlock(&names_lock);
     errno = saved;
+    if (!name)
+        gt_lose_markers(GT_LOST_NO_RESOURCES, "the text of an NVTX domain or registered string");
     return name;
 }
 
@@ -352,8 +356,12 @@ GT_EXPORT int InitializeInjectionNvtx2(const void *(*export_table)(uint32_t id))
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const struct gt_nvtx_callbacks *callbacks = export_table(GT_NVTX_CALLBACKS_EXPORT);
-    if (!callbacks || callbacks->size < sizeof *callbacks || !gt_ranges_wanted())
+    if (!gt_ranges_wanted())
         return 0;
+    if (!callbacks || callbacks->size < sizeof *callbacks) {
+        gt_lose_markers(GT_LOST_NOT_UNDERSTOOD, "the markers of an unknown version of NVTX");
+        return 0;
+    }
     pthread_once(&once, guard_forks);
     for (size_t at = 0; at < GT_COUNT(handlers); at++) {
         gt_nvtx_function **table;
@@ -362,5 +370,50 @@ GT_EXPORT int InitializeInjectionNvtx2(const void *(*export_table)(uint32_t id))
             handlers[at].position < count && table[handlers[at].position])
             *table[handlers[at].position] = handlers[at].function;
     }
+    return 1;
+}
+
+static const struct gt_nvtx_attributes payload = {
+    .size = sizeof payload, .message_type = GT_NVTX_NARROW, .message = "(NVTX payload)"};
+
+static void mark_payload(struct name *domain)
+{
+    mark_in(domain, &payload);
+}
+
+static int push_payload(struct name *domain)
+{
+    return push_in(domain, &payload);
+}
+
+static uint64_t start_payload(struct name *domain)
+{
+    return start_in(domain, &payload);
+}
+
+static void lose_deferred_events(void)
+{
+    static atomic_flag admitted = ATOMIC_FLAG_INIT;
+    if (gt_capturing(GT_CAPTURE_MARKERS) && !atomic_flag_test_and_set(&admitted))
+        gt_lose_markers(GT_LOST_NOT_UNDERSTOOD, "NVTX events that were submitted after the fact");
+}
+
+/* The other extensions make no markers. The handlers leave their last arguments unread. */
+GT_EXPORT int InitializeInjectionNvtxExtension(const struct gt_nvtx_extension *extension)
+{
+    static const gt_nvtx_function slots[] = {
+        [GT_NVTX_PAYLOAD_MARK] = (gt_nvtx_function)mark_payload,
+        [GT_NVTX_PAYLOAD_PUSH] = (gt_nvtx_function)push_payload,
+        [GT_NVTX_PAYLOAD_POP] = (gt_nvtx_function)pop_in,
+        [GT_NVTX_PAYLOAD_START] = (gt_nvtx_function)start_payload,
+        [GT_NVTX_PAYLOAD_END] = (gt_nvtx_function)end_in,
+        [GT_NVTX_PAYLOAD_SUBMIT] = lose_deferred_events,
+        [GT_NVTX_PAYLOAD_SUBMIT_BATCH] = lose_deferred_events};
+    if (extension->module != GT_NVTX_PAYLOAD_MODULE || !extension->segment_count ||
+        !gt_ranges_wanted())
+        return 0;
+    for (size_t at = 0; at < GT_MIN(GT_COUNT(slots), extension->segments->slot_count); at++)
+        if (slots[at])
+            extension->segments->slots[at] = slots[at];
     return 1;
 }

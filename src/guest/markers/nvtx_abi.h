@@ -55,4 +55,25 @@ struct gt_nvtx_attributes {
     const void *message;
 };
 
+/* The payload extension, whose markers have their message somewhere in a user's own layout. */
+enum { GT_NVTX_PAYLOAD_MODULE = 2 };
+enum {
+    GT_NVTX_PAYLOAD_MARK = 2,
+    GT_NVTX_PAYLOAD_PUSH,
+    GT_NVTX_PAYLOAD_POP,
+    GT_NVTX_PAYLOAD_START,
+    GT_NVTX_PAYLOAD_END,
+    GT_NVTX_PAYLOAD_SUBMIT = 16,
+    GT_NVTX_PAYLOAD_SUBMIT_BATCH,
+};
+
+struct gt_nvtx_extension {
+    uint16_t version, size, module, compatibility;
+    size_t segment_count;
+    struct gt_nvtx_segment {
+        size_t id, slot_count;
+        gt_nvtx_function *slots;
+    } *segments;
+};
+
 #endif

@@ -187,7 +187,10 @@ GT_EXPORT int gt_stub_register_tables(const char *library, uint32_t (*import)(vo
         registrar ? dlsym(registrar, REGISTER_TABLES) : NULL;
     int status =
         next ? next(library, import, version, tables, table_count, handle) : GT_REGISTER_NO_TOOLS;
-    if (library && !strcmp(library, "roctx") && table_count >= GT_ROCTX_TABLES)
+    bool is_roctx = library && !strcmp(library, "roctx");
+    if (is_roctx && table_count < GT_ROCTX_TABLES)
+        gt_lose_markers(GT_LOST_NOT_UNDERSTOOD, "the markers of an unknown ROCTx library");
+    else if (is_roctx)
         wrap_tables(tables[GT_ROCTX_CORE_TABLE], tables[GT_ROCTX_CONTROL_TABLE],
                     tables[GT_ROCTX_NAME_TABLE]);
     return status;
