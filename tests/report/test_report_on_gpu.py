@@ -1,5 +1,9 @@
 """Findings, steps and diff on a real GPU, with faults planted by tests/cuda/work.c."""
 
+import itertools
+import json
+from collections import Counter
+
 import pytest
 from traces import MS, by_name
 
@@ -50,3 +54,16 @@ def test_diff_finds_10_percent_and_passes_an_equal_run():
     before, same, slower = (after_warm_up(f"spin:100:{us}") for us in (1000, 1000, 1100))
     gputap("diff", "--fail-above", "0%", before, same)
     assert "spin" in gputap("diff", "--fail-above", "5%", before, slower, status=1).stderr
+
+
+def test_at_most_one_false_alarm_in_100_pairs_of_real_runs():
+    traces = [after_warm_up("spin:100:100 launch:2000 other:2000 copy") for _ in range(15)]
+    alarms = Counter()
+    for pair in list(itertools.combinations(traces, 2))[:100]:
+        run = gputap("diff", "--json", "--fail-above=0%", *pair, status=None)
+        alarms["gate"] += run.returncode != 0
+        for name, section in json.loads(run.stdout).items():
+            rows = section.get("rows", []) if isinstance(section, dict) else []
+            alarms[name] += any(row["significant"] for row in rows)
+    print(+alarms, gputap("diff", *traces[:2]).stdout)
+    assert alarms["gate"] <= 1 and alarms["kernels"] <= 1
