@@ -38,6 +38,8 @@ static json_object *describe_process(const struct gt_trace *trace, uint32_t inde
     gt_put_text(process, "state", states[type]);
     gt_put_known(process, "exit_status", (uint64_t)result, type == GT_EXITED && result >= 0);
     gt_put_known(process, "signal", (uint64_t)result, type == GT_KILLED);
+    uint64_t begin = gt_trace_status(trace)->begin;
+    gt_put_number(process, "last_seen_ns", state->record.end - GT_MIN(begin, state->record.end));
     gt_put_number(process, "waited_for_collector_ns", state->waited_ns);
     gt_put(process, "runtimes", gt_new_list());
     gt_put(process, "threads", gt_new_list());
@@ -223,6 +225,14 @@ void gt_print_process(FILE *out, const json_object *process)
     char *name = gt_short_name(program ? basename(program) : "?", COMMAND_WIDTH);
     char *ending = ending_of(process);
     bool ranked = gt_get(process, "rank");
+    bool is_abrupt =
+        gt_get(process, "signal") || !strcmp(gt_get_text(process, "state"), "vanished");
+    if (is_abrupt) {
+        char *timed = gt_format("%s, last seen at %" PRIu64 "ms", ending,
+                                gt_get_number(process, "last_seen_ns") / GT_MILLISECOND);
+        free(ending);
+        ending = timed;
+    }
     gt_print_paragraph(out, "  ", "%s%s%s%s (pid %" PRIu64 " on %s) %s%s", ranked ? "rank " : "",
                        gt_get_text(process, "rank"), ranked ? ": " : "", name,
                        gt_get_number(process, "pid"), gt_get_text(process, "host"), ending,

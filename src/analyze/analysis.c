@@ -1,5 +1,6 @@
 #include "analyze/analysis.h"
 
+#include "analyze/exchanges.h"
 #include "analyze/sweep.h"
 
 /* Processes whose use of a GPU overlaps form a group, which is named after its first process. */
@@ -159,6 +160,7 @@ struct gt_analysis *gt_analyze(struct gt_trace *trace, struct gt_analysis_option
                                      .kernel_classes = one_for_each(trace, GT_SYMBOL, 1)};
     analysis->blind = gt_find_blind_stretches(trace);
     analysis->steps.blind = &analysis->blind;
+    analysis->collectives.meets_in_ranges = options.exchange;
     analysis->stats->folds_operators = true;
     analysis->origins = gt_origins_new(analysis->stats);
     analysis->timelines = gt_zeroed(analysis->gpus.table.lines.count, sizeof(struct gt_timeline));
@@ -167,6 +169,8 @@ struct gt_analysis *gt_analyze(struct gt_trace *trace, struct gt_analysis_option
 
     read_processes(analysis);
     read_summaries(analysis);
+    if (options.exchange)
+        analysis->why_no_exchanges = gt_match_exchanges(analysis);
 
     gt_origins_finish(&analysis->origins);
     gt_collectives_finish(&analysis->collectives);

@@ -10,8 +10,9 @@
 #include "analyze/timeline.h"
 
 struct gt_analysis_options {
-    uint64_t from, to; /* as in a selection */
-    const char *step;  /* the range that marks a step; NULL for "step", or else graphs */
+    uint64_t from, to;    /* as in a selection */
+    const char *step;     /* the range that marks a step; NULL for "step", or else graphs */
+    const char *exchange; /* the range in which ranks meet; NULL for their collectives */
 };
 
 struct gt_analysis {
@@ -27,6 +28,7 @@ struct gt_analysis {
     struct gt_steps steps;
     gt_blind_stretches blind;
     uint64_t bad_times, shifted;
+    const char *why_no_exchanges;
     struct gt_line **ranges; /* by a gt_idle's range */
 
     uint8_t *call_classes, *kernel_classes;

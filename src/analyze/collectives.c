@@ -120,18 +120,36 @@ static void retire(struct gt_collectives *collectives, uint64_t number)
         gt_map_remove(&collectives->by_call, entry);
 }
 
+static struct gt_line *count_call(struct gt_collectives *collectives, const char *name,
+                                  int32_t ranks, const struct gt_record *record)
+{
+    struct gt_line *line = gt_table_line(&collectives->table, (uint32_t)ranks, name, strlen(name));
+    if (!line->calls++)
+        *GT_PUSH(&collectives->stragglers) = (struct gt_straggler){0};
+    line->failures += record->result != 0;
+    gt_times_add(&line->times, record->end - record->begin);
+    return line;
+}
+
+void gt_collectives_exchange(struct gt_collectives *collectives, const struct gt_exchange *exchange,
+                             const struct gt_record *range)
+{
+    arrive(collectives, &(struct gt_pending_collective){
+                            .line = count_call(collectives, exchange->name, exchange->ranks, range),
+                            .meeting = exchange->sequence,
+                            .arrival = {.time = range->begin,
+                                        .process = exchange->process,
+                                        .device = exchange->device,
+                                        .ranks = exchange->ranks}});
+}
+
 void gt_collectives_call(struct gt_collectives *collectives, uint32_t process,
                          const struct gt_collective *call)
 {
     const struct gt_record *record = &call->record;
     const char *name = gt_text(collectives->trace, GT_FUNCTION, record->type);
-    struct gt_line *line =
-        gt_table_line(&collectives->table, (uint32_t)call->ranks, name, strlen(name));
-    if (!line->calls++)
-        *GT_PUSH(&collectives->stragglers) = (struct gt_straggler){0};
-    line->failures += record->result != 0;
+    struct gt_line *line = count_call(collectives, name, call->ranks, record);
     line->bytes += call->bytes;
-    gt_times_add(&line->times, record->end - record->begin);
 
     if (collectives->pending_count >= MOST_PENDING)
         retire(collectives, collectives->pending_count + 1 - MOST_PENDING);
@@ -141,7 +159,7 @@ void gt_collectives_call(struct gt_collectives *collectives, uint32_t process,
         .line = line,
         .call = call->call,
         .bytes = call->bytes,
-        .meeting = meeting_of(call, line),
+        .meeting = collectives->meets_in_ranges ? 0 : meeting_of(call, line),
         .group_size = 1,
         .arrival = {
             .time = record->begin, .process = process, .rank = call->rank, .ranks = call->ranks}};

@@ -33,6 +33,7 @@ struct gt_collectives {
     uint64_t work_bytes; /* of the collectives that the latest work was the first to serve */
 
     struct gt_trace *trace;
+    bool meets_in_ranges;     /* then calls have no late rank: the ranges may hold them */
     struct gt_map times_last; /* by line and process */
     struct gt_map meetings, by_call;
     struct gt_pending_collective *pending; /* a ring of the latest calls of the present process */
@@ -45,6 +46,15 @@ void gt_collectives_call(struct gt_collectives *collectives, uint32_t process,
                          const struct gt_collective *call);
 /* Returns whether the work belongs to a collective. */
 bool gt_collectives_work(struct gt_collectives *collectives, const struct gt_work *work);
+/* The range in which one process takes part in an exchange; see exchanges.h. */
+struct gt_exchange {
+    const char *name;
+    uint64_t sequence;
+    uint32_t process, device;
+    int32_t ranks;
+};
+void gt_collectives_exchange(struct gt_collectives *collectives, const struct gt_exchange *exchange,
+                             const struct gt_record *range);
 void gt_collectives_end_process(struct gt_collectives *collectives);
 void gt_collectives_finish(struct gt_collectives *collectives);
 void gt_collectives_free(struct gt_collectives *collectives);

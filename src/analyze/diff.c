@@ -326,6 +326,19 @@ static json_object *explain_failure(const json_object *section, const char *name
     return reason;
 }
 
+/* A gain has to be shown, so one that may be noise fails. */
+static enum gt_verdict demand_gain(const json_object *section, const char *name, double share,
+                                   json_object **reason)
+{
+    double change = relative(section, "change_ns"), noise = relative(section, "noise_ns");
+    bool is_enough = change <= share, is_real = -change > noise;
+    *reason = is_enough && !is_real ? gt_json_format("%s: %+.1f%%, within the noise of %.1f%%",
+                                                     name, 100 * change, 100 * noise)
+                                    : gt_json_format("%s: %+.1f%%, where %g%% is demanded", name,
+                                                     100 * change, 100 * share);
+    return is_enough && is_real ? GT_PASSED : GT_FAILED;
+}
+
 static enum gt_verdict decide(const json_object *diff, const char *name, double share,
                               json_object **reason)
 {
@@ -340,6 +353,8 @@ static enum gt_verdict decide(const json_object *diff, const char *name, double 
         *reason = gt_json_format("the runs have no %s in common", name);
     if (*reason)
         return GT_UNDECIDED;
+    if (share < 0)
+        return demand_gain(section, name, share, reason);
     if (change > share &&
         gt_get_signed(section, "change_ns") > gt_get_signed(section, "noise_ns")) {
         *reason = explain_failure(section, name, share);

@@ -73,7 +73,7 @@ static void add_note(struct messages *messages, const struct gt_trace *trace,
 
 static void read_messages(struct messages *messages, struct gt_trace *trace)
 {
-    struct gt_selection selection = {.kinds = GT_BIT(GT_LOSS) | GT_BIT(GT_NOTE)};
+    struct gt_selection selection = {.kinds = GT_BIT(GT_LOSS) | GT_BIT(GT_NOTE), .ordered = true};
     struct gt_cursor *cursor = gt_cursor_open(trace, &selection);
     for (struct gt_batch batch; gt_cursor_next(cursor, &batch);)
         for (size_t i = 0; i < batch.count; i++)
@@ -123,28 +123,44 @@ static int compare_ranks(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Only ranks below the highest one present can be missed: a trace does not hold the job's size. */
-static void put_missing_ranks(json_object *report, json_object *warnings,
-                              const struct gt_trace *trace)
+/* What the innermost launcher told the ranks; 0 if none did. */
+static int64_t job_size(const struct gt_trace *trace)
+{
+    static const char *const names[] = {"WORLD_SIZE=", "OMPI_COMM_WORLD_SIZE=", "SLURM_NTASKS="};
+    for (size_t n = 0; n < GT_COUNT(names); n++)
+        for (uint32_t i = gt_definition_count(trace, GT_LABEL); i; i--) {
+            const struct gt_record *label = gt_definition(trace, GT_LABEL, i);
+            const char *text = gt_text(trace, GT_LABEL, i);
+            if (label->type == GT_LABEL_ENVIRONMENT && !strncmp(text, names[n], strlen(names[n])))
+                return GT_MIN(strtoll(text + strlen(names[n]), NULL, 10), INT32_MAX);
+        }
+    return 0;
+}
+
+/* A batch script is rank 0 of the job's size too, so one rank alone misses no higher ones. */
+void gt_put_missing_ranks(json_object *report, const struct gt_trace *trace)
 {
     size_t count = gt_definition_count(trace, GT_PROCESS);
     int32_t *ranks = gt_zeroed(count, sizeof *ranks);
     for (uint32_t i = 0; i < count; i++)
         ranks[i] = ((const struct gt_process *)gt_definition(trace, GT_PROCESS, i + 1))->rank;
     qsort(ranks, count, sizeof *ranks, compare_ranks);
-    int64_t expected = 0, missing = 0, first_missing = 0;
+    int64_t expected = 0, missing = 0, first_missing = 0, present = 0;
     for (size_t i = 0; i < count; i++) {
+        present += ranks[i] >= expected;
         first_missing = missing ? first_missing : expected;
         missing += GT_MAX(ranks[i] - expected, 0);
         expected = GT_MAX((int64_t)ranks[i] + 1, expected);
     }
     free(ranks);
+    first_missing = missing ? first_missing : expected;
+    missing += present > 1 ? GT_MAX(job_size(trace), expected) - expected : 0;
     gt_put_signed(report, "missing_ranks", missing);
     if (missing)
-        gt_add(warnings,
-               gt_json_format(
-                   "%s below the highest left no GPU activity here; the first is rank %d",
-                   gt_counted((uint64_t)missing, "rank", "ranks").text, (int)first_missing));
+        gt_add(gt_get(report, "warnings"),
+               gt_json_format("%s of the job left no GPU activity here; the first is rank %d",
+                              gt_counted((uint64_t)missing, "rank", "ranks").text,
+                              (int)first_missing));
 }
 
 /* The distinct options, such as "--kernel gemm", by which the recording left work out. */
@@ -189,7 +205,6 @@ void gt_put_health(json_object *report, struct gt_trace *trace)
         gt_add(warnings, gt_json_text(line->name, line->name_size));
     }
     gt_table_free(&messages.warnings);
-    put_missing_ranks(report, warnings, trace);
     put_selections(report, trace);
     uint32_t captured = 0;
     for (uint32_t i = 1; i <= gt_definition_count(trace, GT_PROCESS); i++)

@@ -257,13 +257,17 @@ static void put_caveats(json_object *report, const struct gt_analysis *analysis)
     for (size_t i = 0; i < gt_length(processes); i++)
         gt_put_flag(gt_item(processes, i), "totals_only", analysis->totals_only[i + 1]);
     warn(report, gt_sum(processes, "totals_only"), "process", "processes",
-         "kept totals only; medians, spreads, shapes, steps, findings and the ranges' device time "
-         "rest on the others");
+         "kept totals only; medians, spreads, shapes, steps, exchanges, findings and the ranges' "
+         "device time rest on the others");
     if (analysis->options.step && !gt_get(report, "steps"))
         gt_add(gt_get(report, "warnings"),
                gt_json_format(
                    "fewer than two ranges named \"%s\" launched work, so there are no steps",
                    analysis->options.step));
+    if (analysis->why_no_exchanges)
+        gt_add(gt_get(report, "warnings"),
+               gt_json_format("the ranges named \"%s\" show no late rank: %s",
+                              analysis->options.exchange, analysis->why_no_exchanges));
 }
 
 json_object *gt_report(struct gt_trace *trace, struct gt_analysis_options options)
@@ -273,6 +277,7 @@ json_object *gt_report(struct gt_trace *trace, struct gt_analysis_options option
     json_object *report = gt_new_object(), *processes = gt_activity_json(trace);
     gt_trace_verify(trace);
     gt_put_health(report, trace);
+    gt_put_missing_ranks(report, trace);
     char *contents = gt_describe_contents(trace);
     gt_put_text(report, "contents", contents);
     free(contents);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_QUIET_PROCESSES = 4 };
+enum { MOST_QUIET_PROCESSES = 4, MOST_CAPTURES = 8 };
 
 static struct gt_figure time_of(const json_object *object, const char *key)
 {
@@ -36,6 +36,32 @@ static void print_with(const struct gt_page *page, const char *title, const json
     json_object_put(copies);
 }
 
+/* Each capture as the options that select it. Several processes may have noted the same switch. */
+static void print_captures(FILE *out, const json_object *switches)
+{
+    if (!gt_length(switches))
+        return;
+    fputs("  Capture was not on all the time. Single captures:\n", out);
+    for (size_t i = 0, shown = 0; i < gt_length(switches); shown++) {
+        if (shown == MOST_CAPTURES) {
+            fputs("    and more\n", out);
+            return;
+        }
+        const json_object *first = gt_item(switches, i);
+        while (gt_get_number(gt_item(switches, i), "on"))
+            i++;
+        while (gt_item(switches, i) && !gt_get_number(gt_item(switches, i), "on"))
+            i++;
+        uint64_t from = gt_get_number(first, "on") ? gt_get_number(first, "at_ns") : 0;
+        fprintf(out, "    --from %" PRIu64 "us", from / GT_MICROSECOND);
+        /* Work may end after its capture, so the window reaches to the next one. */
+        if (gt_item(switches, i))
+            fprintf(out, " --to %" PRIu64 "us",
+                    gt_get_number(gt_item(switches, i), "at_ns") / GT_MICROSECOND);
+        fputc('\n', out);
+    }
+}
+
 static void print_opening(FILE *out, const json_object *report)
 {
     gt_print_paragraph(out, "", "%s", gt_get_text(report, "contents"));
@@ -48,8 +74,7 @@ static void print_opening(FILE *out, const json_object *report)
     for (size_t i = 0; i < gt_length(selections); i++)
         gt_print_paragraph(out, "  ", "Recorded with %s. Other work looks like idle time.",
                            json_object_get_string(gt_item(selections, i)));
-    if (gt_length(gt_get(report, "capture_switches")))
-        gt_print_paragraph(out, "  ", "Capture was not on all the time.");
+    print_captures(out, gt_get(report, "capture_switches"));
     if (!gt_get(report, "clock_error_ns"))
         gt_print_paragraph(out, "  ",
                            "Hosts are aligned by their wall clocks, whose error is unknown.");
@@ -221,6 +246,9 @@ static void print_kernels(const struct gt_page *page, const json_object *kernels
         GT_BYTES_COLUMN("Scratch", "scratch_bytes"),
         GT_WORDS_COLUMN("Occupancy, limit", "occupancy"),
         GT_NAME_COLUMN("Kernel", "name")};
+    static const struct gt_column symbol_columns[] = {
+        GT_COUNT_COLUMN("Calls", "calls"), GT_WORDS_COLUMN("Grid", "grid"),
+        GT_WORDS_COLUMN("Block", "block"), GT_NAME_COLUMN("Symbol", "symbol")};
     bool has_resources = false;
     gt_print_table(page, "Kernels", kernels, columns);
     json_object *rows = gt_new_list();
@@ -233,6 +261,8 @@ static void print_kernels(const struct gt_page *page, const json_object *kernels
             }
             json_object *row = add_copy(rows, gt_item(shapes, i));
             gt_put(row, "name", json_object_get(gt_get(kernel, "name")));
+            if (!gt_get(row, "symbol"))
+                gt_put(row, "symbol", json_object_get(gt_get(kernel, "symbol")));
             gt_put(row, "grid", dimensions(gt_get(row, "grid")));
             gt_put(row, "block", dimensions(gt_get(row, "block")));
             has_resources |= gt_get_number(row, "registers") || gt_get_number(row, "shared_bytes");
@@ -246,6 +276,8 @@ static void print_kernels(const struct gt_page *page, const json_object *kernels
     gt_print_table(page, "Kernels by launch shape, with grids in work-items", rows, shape_columns);
     if (has_resources)
         gt_print_table(page, "What those launches use", rows, resource_columns);
+    if (page->full_names)
+        gt_print_table(page, "Their exact symbols", rows, symbol_columns);
     json_object_put(rows);
 }
 
@@ -369,9 +401,14 @@ void gt_print_report(const struct gt_page *page, const json_object *report)
     print_sites(page, report);
     gt_print_counters(page, report);
     print_other_tables(page, report);
-    if (gt_get_number(report, "tracer_estimate_ns"))
+    uint64_t cost = gt_get_number(report, "tracer_estimate_ns");
+    uint64_t steps = gt_get_number(gt_get(report, "steps"), "count");
+    if (cost)
         fprintf(page->out, "\nTracing may have added about %s of host time, over all threads.\n",
-                time_of(report, "tracer_estimate_ns").text);
+                gt_time_text(cost).text);
+    if (cost && steps)
+        fprintf(page->out, "If all of that fell in steps, it is %s for each.\n",
+                gt_time_text(cost / steps).text);
     if (gt_get_number(report, "shifted_times"))
         fprintf(
             page->out,

@@ -11,7 +11,9 @@ enum { FAIL_ABOVE, GATE, ONLY, PER_STEP, STEP, JSON, TOP, FULL_NAMES };
 enum { EXIT_SLOWER = 1, EXIT_TROUBLE = 2 };
 
 static const struct gt_option options[] = {
-    [FAIL_ABOVE] = {"fail-above", 0, "N%", "exit with 1 if B takes more than N% longer than A"},
+    [FAIL_ABOVE] =
+        {"fail-above", 0, "N%",
+         "exit with 1 if B takes more than N% longer than A;\na negative N demands a gain"},
     [GATE] = {"gate", 0, "WHAT", "what that limit is for: " GT_DIFF_SECTIONS},
     [ONLY] = {"only", 0, "REGEX", "compare only the names that match"},
     [PER_STEP] = {"per-step", 0, NULL, "compare the mean step, for runs that did unequal work"},
@@ -25,7 +27,7 @@ static bool parse_percentage(const char *text, double *share)
 {
     char *end;
     *share = strtod(text, &end) / 100;
-    return end != text && !strcmp(end, "%") && isfinite(*share) && *share >= 0;
+    return end != text && !strcmp(end, "%") && isfinite(*share) && *share > -1;
 }
 
 /* Returns NULL if a run cannot be read. */

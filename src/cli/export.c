@@ -5,7 +5,18 @@
 
 #include <string.h>
 
-enum { FORMAT, OUTPUT, FROM, TO, RANKS, KERNEL_NAMES, RENAME_KERNELS, GROUP_BY_QUEUE };
+enum {
+    FORMAT,
+    OUTPUT,
+    FROM,
+    TO,
+    RANKS,
+    KERNEL_NAMES,
+    RENAME_KERNELS,
+    GROUP_BY_QUEUE,
+    STEP,
+    EXCHANGE
+};
 
 static const struct gt_option OPTIONS[] = {
     [FORMAT] = {"format", 'f', "FORMAT",
@@ -17,6 +28,8 @@ static const struct gt_option OPTIONS[] = {
     [KERNEL_NAMES] = {"kernel-names", 0, "FORM", "demangled (the default), mangled or truncated"},
     [RENAME_KERNELS] = {"rename-kernels", 0, NULL, "name each kernel after its innermost range"},
     [GROUP_BY_QUEUE] = {"group-by-queue", 0, NULL, "perfetto: tracks for queues, not streams"},
+    [STEP] = {"step", 0, "NAME", "html: the range that marks a step, as for report"},
+    [EXCHANGE] = {"exchange", 0, "NAME", "html: the range in which ranks meet, as for report"},
 };
 
 static const struct format {
@@ -82,6 +95,8 @@ static int parse(const char *const *values, struct request *request)
         return gt_usage_error("--ranks takes a list such as 0,8-15, not '%s'", values[RANKS]);
     request->options.rename_kernels = values[RENAME_KERNELS];
     request->options.group_by_queue = values[GROUP_BY_QUEUE];
+    request->options.step = values[STEP];
+    request->options.exchange = values[EXCHANGE];
     int status = parse_window(values, request);
     return status ? status : parse_names(values[KERNEL_NAMES], &request->options);
 }

@@ -2,7 +2,7 @@
 #include "cli/cli.h"
 #include "cli/page.h"
 
-enum { JSON, TOP, FULL_NAMES, STEP, FROM, TO, LAST };
+enum { JSON, TOP, FULL_NAMES, STEP, EXCHANGE, FROM, TO, LAST };
 
 static const struct gt_option options[] = {
     [JSON] = GT_JSON_OPTION,
@@ -10,6 +10,7 @@ static const struct gt_option options[] = {
     [FULL_NAMES] = GT_FULL_NAMES_OPTION,
     [STEP] = {"step", 0, "NAME",
               "the range that marks a step (default: step, else graph launches)"},
+    [EXCHANGE] = {"exchange", 0, "NAME", "the range in which ranks meet, to find the late one"},
     [FROM] = {"from", 0, "T", "leave out what ended before T, counted from the trace's start"},
     [TO] = {"to", 0, "T", "leave out what began after T"},
     [LAST] = {"last", 0, "T", "cover only the last T of the trace"},
@@ -23,7 +24,7 @@ static int print_report(struct gt_trace *trace, const char *const *values, const
     if (times[FROM] > length)
         return gt_failure("--from %s is past the end of the trace, which lasts %s", values[FROM],
                           gt_time_text(length).text);
-    struct gt_analysis_options choice = {.step = values[STEP]};
+    struct gt_analysis_options choice = {.step = values[STEP], .exchange = values[EXCHANGE]};
     if (values[FROM] || values[LAST])
         choice.from =
             status->begin + (values[FROM] ? times[FROM] : length - GT_MIN(length, times[LAST]));

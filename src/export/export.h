@@ -72,9 +72,10 @@ struct gt_export_options {
     enum gt_kernel_names kernel_names;
     bool rename_kernels; /* after the innermost range that they were launched or captured in */
     enum gt_agent_index agent_index;
-    bool group_by_queue; /* Perfetto's tracks, which otherwise are streams */
-    bool graph_launches; /* a record of each in JSON and rocpd, whatever the window */
-    bool without_flows;  /* Chrome's arrows from a launch to its work */
+    bool group_by_queue;         /* Perfetto's tracks, which otherwise are streams */
+    bool graph_launches;         /* a record of each in JSON and rocpd, whatever the window */
+    bool without_flows;          /* Chrome's arrows from a launch to its work */
+    const char *step, *exchange; /* the page's ranges, as in gt_analysis_options */
     struct gt_summary_options summary;
     struct gt_legacy_options legacy;
     /* Told the path of each file, once all are in place. May be NULL. */

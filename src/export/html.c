@@ -25,7 +25,7 @@ static void write_page(struct gt_job *job)
     gt_write_html_timeline(&timeline, job);
     gt_write(&timeline, "", 1);
     if (gt_job_goes_on(job)) {
-        char *report = gt_html_report(job->trace, job->options->from, job->options->to);
+        char *report = gt_html_report(job->trace, job->options);
         gt_output_open(&out, job, job->name);
         gt_write_text(&out, (const char *)gt_html_page);
         write_data(&out, "report-data", report);

@@ -25,7 +25,7 @@ static json_object *trimmed_text(const char *text)
 
 static bool is_shown(const char *key)
 {
-    static const char *const unshown[] = {"symbol",     "runtimes",  "threads",
+    static const char *const unshown[] = {"means",      "runtimes",  "threads",
                                           "unfinished", "stretches", "idle_causes"};
     for (size_t i = 0; i < GT_COUNT(unshown); i++)
         if (!strcmp(key, unshown[i]))
@@ -53,6 +53,9 @@ static json_object *trimmed(json_object *value, size_t most_rows)
     for (struct lh_entry *entry = json_object_get_object(value)->head; entry; entry = entry->next)
         if (is_shown(lh_entry_k(entry)))
             gt_put(row, lh_entry_k(entry), trimmed(lh_entry_v(entry), MOST_INNER_ROWS));
+    size_t details = gt_length(gt_get(value, "shapes")) + gt_length(gt_get(value, "values"));
+    if (details > MOST_INNER_ROWS)
+        gt_put_number(row, "all_details", details);
     if (strlen(gt_get_text(value, "name")) > SHORT_NAME_WIDTH)
         gt_put(row, "short_name",
                new_string(gt_short_name(gt_get_text(value, "name"), SHORT_NAME_WIDTH)));
@@ -108,9 +111,13 @@ static void put_device_sums(json_object *page, const json_object *devices)
         gt_put_number(sums, keys[i], gt_sum(devices, keys[i]));
 }
 
-char *gt_html_report(struct gt_trace *trace, uint64_t from, uint64_t to)
+char *gt_html_report(struct gt_trace *trace, const struct gt_export_options *options)
 {
-    json_object *report = gt_report(trace, (struct gt_analysis_options){.from = from, .to = to});
+    json_object *report =
+        gt_report(trace, (struct gt_analysis_options){.from = options->from,
+                                                      .to = options->to,
+                                                      .step = options->step,
+                                                      .exchange = options->exchange});
     json_object *page = trimmed_report(report);
     gt_put_text(page, "version", GT_VERSION);
     put_troubles(page, gt_get(report, "processes"));

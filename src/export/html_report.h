@@ -2,9 +2,9 @@
 #ifndef GT_EXPORT_HTML_REPORT_H
 #define GT_EXPORT_HTML_REPORT_H
 
-#include "trace/reader.h"
+#include "export/export.h"
 
 /* It also has wholes, device_sums, troubles and version. The caller frees it. */
-char *gt_html_report(struct gt_trace *trace, uint64_t from, uint64_t to);
+char *gt_html_report(struct gt_trace *trace, const struct gt_export_options *options);
 
 #endif

@@ -161,3 +161,12 @@ def test_the_gate_refuses_a_run_that_traced_less():
     make(capture=0b10111).write("a.gputap")
     make(capture=0b00111).write("b.gputap")
     assert "less in --trace" in diff("--fail-above", "10%", "--gate", "api", status=2)[1]
+
+
+def test_a_negative_limit_demands_a_gain_beyond_the_noise():
+    make(1).write("a.gputap")
+    make(2, {"gemm": 0.9}).write("b.gputap")
+    diff("--fail-above=-5%")
+    assert "where -15% is demanded" in diff("--fail-above=-15%", status=1)[1]
+    make(1, {"gemm": 0.99}).write("b.gputap")
+    assert "within the noise" in diff("--fail-above=-0.5%", status=1)[1]

@@ -3,11 +3,13 @@
 import itertools
 import json
 import re
+import struct
 from pathlib import Path
 
 import pytest
 from traces import KILLED, MS, US, Program, Trace
 
+from counting import count
 from harness import PROGRAMS, gputap, run
 
 BROWSER = Path(__file__).with_name("browser.js")
@@ -173,3 +175,30 @@ def test_a_cut_trace_gets_a_page_that_says_so():
     assert not page["complete"]
     assert "not closed" in page["problems"][0]
     assert chart["lanes"]
+
+
+def test_counters_readings_symbols_and_chosen_steps():
+    program = Program()
+    power = program.define("counter", type=3, identity="gpu0", unit="W", text="power")
+    for step in range(4):
+        begin = program.now
+        program.launch("_Z4gemmPf", MS)
+        program.wait()
+        program.range("decode", begin, program.now)
+        (watts,) = struct.unpack("Q", struct.pack("d", 100.5 * step))
+        program.event("reading", begin, begin, counter=power, value=watts)
+    counted = count("roofline", 11, flags=["--replay", "application"]).trace
+    page, _ = export("--step", "decode", program.write(), counted)
+    (row,) = (row for row in page["counters"] if row["name"] == "raw_kernel")
+    readings, steps, _, kernel, _, counters = browse(
+        text_of("#readings tbody"),
+        text_of("#steps"),
+        click("kernels", "gemm(float*)"),
+        text_of("#kernels .details"),
+        click("counters", "raw_kernel"),
+        text_of("#counters .details"),
+    )
+    assert readings.split()[:6] == ["power", "gpu0", "150.8", "0", "301.5", "W"]
+    assert "decode: median" in steps
+    assert "_Z4gemmPf" in kernel
+    assert f"bytes_read\t{row['values'][0]['mean']:,.0f}\t" in counters

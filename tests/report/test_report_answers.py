@@ -1,6 +1,7 @@
 """Idle causes, findings, steps and late ranks, each planted with a known size."""
 
 import random
+import re
 
 import pytest
 from traces import MS, NESTED, US, Program, Trace, by_name
@@ -388,3 +389,67 @@ def test_gaps_that_a_selection_may_have_made_are_no_finding(option, found):
     for plant in (launch_bound, host_bound, launch_bound):
         plant(program)
     assert list(by_name(report(program.write())["findings"])) == found
+
+
+def write_mpi_job(ranks=range(4), started_late=False):
+    """Rank 2 comes 500 us after the others, whose collectives inside the range point elsewhere."""
+    for rank in ranks:
+        trace = Trace(pid=100 + rank, rank=rank, gpus=["unused", f"g{rank}"])
+        trace.define("label", type=4, process=trace.process, text="SLURM_NTASKS=4")
+        if started_late:
+            trace.event("note", 0, 0, type=1)
+        for i in range(20):
+            arrival = i * MS + (600 if rank == 2 else 100) * US
+            trace.kernel("stencil", i * MS, arrival, launched=i * MS, device=1)
+            trace.range(f"halo {i}", arrival, i * MS + 900 * US)
+            trace.range("halogen", i * MS, i * MS + 1)
+            fields = {"communicator": 9, "sequence": i + 1, "rank": rank, "ranks": 4}
+            called = i * MS + 800 * US + rank
+            trace.event("collective", called, called, name="ncclAllReduce", **fields)
+        trace.write(f"job/{rank}.gputap")
+
+
+@pytest.mark.parametrize(("window", "count"), [([], 20), (["--from", "4950us"], 15)])
+def test_the_late_rank_of_exchanges_that_ranges_mark(window, count):
+    write_mpi_job()
+    result = report("job", flags=["--exchange", "halo", *window])
+    (late,) = result["late_ranks"]
+    assert (late["rank"], late["device"], late["times_last"]) == (2, "n1:g2", count)
+    assert (late["mean_lag_ns"], late["total_ns"]) == (500 * US, count * 3 * 500 * US)
+    assert by_name(result["collectives"])["halo"]["last_rank"] == 2
+    assert "late rank" in by_name(result["findings"])
+    assert result["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("job", "name", "reason"),
+    [({}, "absent", "fewer than two ranks"), ({"started_late": True}, "halo", "started late")],
+)
+def test_exchanges_that_cannot_be_matched(job, name, reason):
+    write_mpi_job(**job)
+    result = report("job", flags=["--exchange", name])
+    assert result["late_ranks"] == []
+    assert reason in result["warnings"][0]
+
+
+@pytest.mark.parametrize(("ranks", "missing"), [([0, 1], 2), ([0], 0)])
+def test_the_launcher_tells_that_the_last_ranks_are_missing(ranks, missing):
+    write_mpi_job(ranks)
+    result = report("job")
+    assert result["missing_ranks"] == missing
+    assert ("the first is rank 2" in str(result["warnings"])) == bool(missing)
+
+
+def test_each_capture_has_the_options_that_select_it():
+    program = Program()
+    for capture, launches in enumerate([3, 5, 7]):
+        program.now = capture * 100 * MS
+        for _ in range(2 * bool(capture)):
+            program.event("note", program.now, program.now, type=1)
+        program.now += US
+        for _ in range(launches):
+            program.launch("gemm", MS)
+        program.event("note", program.now, program.now, type=2)
+    trace = program.write()
+    windows = re.findall(r"^    (--from .*)", gputap("report", trace).stdout, re.M)
+    assert [report(trace, flags=w.split())["kernels"][0]["calls"] for w in windows] == [3, 5, 7]

@@ -9,6 +9,7 @@ US, MS = 1000, 1000_000
 START = 10**9
 NESTED, BAD_TIME, RELEASE = 4, 32, 64
 TO_DEVICE, TO_HOST = 2, 3
+GFX90A = "simd_count 416\nsimd_per_cu 4\nmax_waves_per_simd 8\nwave_front_size 64\n"
 RUNNING, EXITED, KILLED, VANISHED = range(4)
 
 
@@ -28,7 +29,7 @@ class Trace:
                 index=index,
                 identity=gpu,
                 text="gfx90a",
-                properties="simd_count 416\nsimd_per_cu 4\n",
+                properties=GFX90A,
             )
             for index, gpu in enumerate(gpus)
         ]

@@ -99,12 +99,23 @@ function steps(steps) {
 
 function kernelDetails(kernel) {
     const sizes = list => (list[0] ? list.filter((size, at) => !at || list.slice(at).some(next => next > 1)).join("×") : "auto");
-    return [element("p", {}, element("code", {}, kernel.name)), table(kernel.shapes, [
+    const names = new Set([kernel.name, kernel.symbol, ...kernel.shapes.map(shape => shape.symbol)].filter(Boolean));
+    return [...[...names].map(name => element("p", {}, element("code", {}, name))), table(kernel.shapes, [
         column("Grid, in work-items", shape => sizes(shape.grid)), column("Block", shape => sizes(shape.block)),
         countColumn("Registers", "registers"), bytesColumn("Shared", "shared_bytes"), bytesColumn("Scratch", "scratch_bytes"),
         column("Occupancy", "occupancy_percent", (percent, shape) => `${percent}% ${shape.limited_by ?? ""}`),
-        timeColumn("Total", "total_ns"), ...SPREAD])];
+        timeColumn("Total", "total_ns"), ...SPREAD], {whole: kernel.all_details})];
 }
+
+// A value of 0 is a measurement, so it keeps its column.
+const realColumn = (title, key) => column(title, row => row[key]?.toString(),
+    text => Number(text).toLocaleString("en-US", Math.abs(text) < 1000 ? {maximumSignificantDigits: 4} : {maximumFractionDigits: 0}));
+const VALUES = [nameColumn("Counter"), column("GPU", "device"), realColumn("Mean", "mean"), realColumn("Min", "min"), realColumn("Max", "max"),
+                column("Unit", "unit"), column("Measured", row => (row.measured ? `${countText(row.measured)} ×` : "not measured"))];
+const COUNTED = [
+    nameColumn("Kernel (click for its counters)", byName), column("GPU", "device"), countColumn("Calls", "calls"), timeColumn("Total", "total_ns"),
+    column("GB/s", "bytes_per_second", rate => threeDigits(rate / 1e9)), column("GFLOP/s", "flops_per_second", rate => threeDigits(rate / 1e9)),
+    column("FLOP a byte", row => (row.bytes_per_second && row.flops_per_second ? row.flops_per_second / row.bytes_per_second : null), threeDigits)];
 
 const spark = (peaks, row) => element("span", {className: "spark"},
     row.over_time.map(bytes => element("i", {title: bytesText(bytes), style: `height: ${100 * bytes / peaks}%`})));
@@ -123,6 +134,8 @@ function tables(report) {
     const error = report.clock_error_ns;
     return [
         section("Kernels", of("kernels", [nameColumn("Kernel (click for its launch shapes)", byName), ...total("kernels"), ...SPREAD], kernelDetails)),
+        section("Counters", of("counters", COUNTED, kernel => table(kernel.values, VALUES, {whole: kernel.all_details}))),
+        section("Readings", of("readings", VALUES)),
         section("Operators", of("operators", [
             nameColumn("Operator", byName), column("Costliest kernel", "top_kernel", clipped), ...total("operators"),
             timeColumn("With inner ones", "inclusive_ns"), countColumn("Operations", "calls")])),

@@ -73,7 +73,7 @@ struct gt_nvtx_extension {
     struct gt_nvtx_segment {
         size_t id, slot_count;
         gt_nvtx_function *slots;
-    } *segments;
+    } * segments;
 };
 
 #endif
