@@ -183,7 +183,8 @@ static void check_opencl(struct visit *visit)
         find(visit, WORKS, "%s can be traced. The loader is %s.",
              gt_counted(devices, "device", "devices").text, loader);
     } else if (gt_get_number(visit->facts, "opencl.devices")) {
-        find(visit, BROKEN, "The loader (%s) takes no layers, so nothing is recorded.", loader);
+        find(visit, LIMITED,
+             "The loader (%s) takes no layers, so programs that use it are not recorded.", loader);
         ADVISE(visit, "Install ocl-icd 2.3 or later, and put its folder first in LD_LIBRARY_PATH.");
     } else if (*loader) {
         find(visit, ABSENT, "The loader (%s) finds no device.", loader);

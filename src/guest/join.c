@@ -247,6 +247,7 @@ static void prepare(void)
         gt_new_session_path(session_path);
         gt_add_to_environment(gt_guest_path(), session_path);
     }
+    gt_give_way_to_ncu();
     if (session_path[0])
         gt_forward_environment();
     else

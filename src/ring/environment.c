@@ -73,8 +73,18 @@ bool gt_add_to_environment(const char *guest, const char *session)
     return preload(guest) && add_to_list("HSA_TOOLS_LIB", quoted, " ", LAST) &&
            add_to_list("OPENCL_LAYERS", guest, ":", FIRST) &&
            !setenv("ROCPROFILER_REGISTER_LIBRARY", guest, 0) &&
-           !setenv("CUDA_INJECTION64_PATH", guest, 0) &&
+           (getenv(GT_NCU_VARIABLE) || !setenv(GT_CUDA_INJECTION, guest, 0)) &&
            !setenv("NVTX_INJECTION64_PATH", guest, 0) && !setenv(GT_SESSION_VARIABLE, session, 1);
+}
+
+void gt_give_way_to_ncu(void)
+{
+    static const char *const names[] = {GT_CUDA_INJECTION, "NVTX_INJECTION64_PATH"};
+    for (size_t i = 0; i < GT_COUNT(names) && !strcmp(program_invocation_short_name, "ncu"); i++) {
+        const char *value = getenv(names[i]);
+        if (value && strstr(value, GT_GUEST_NAME))
+            unsetenv(names[i]);
+    }
 }
 
 void gt_forward_environment(void)

@@ -18,6 +18,13 @@ int32_t gt_rank(void);
  * makes that join the session. What the user has set stays. Returns false when out of memory. */
 bool gt_add_to_environment(const char *guest, const char *session);
 
+/* Nsight Compute sets the second for its programs, and ends those that have the first. */
+#define GT_CUDA_INJECTION "CUDA_INJECTION64_PATH"
+#define GT_NCU_VARIABLE "NV_COMPUTE_PROFILER_PERFWORKS_DIR"
+
+/* In Nsight Compute's launcher: takes back the variables that are in its way. */
+void gt_give_way_to_ncu(void);
+
 /* In Open MPI's launcher, which gives other hosts only the variables that it is told to: tells it
  * ours. Does nothing in any other program. */
 void gt_forward_environment(void);

@@ -339,6 +339,21 @@ def test_another_injected_tool_is_named(work):
     assert not report(result.trace)["complete"]
 
 
+@pytest.mark.parametrize("outside", [False, True])
+def test_a_program_under_ncu_gets_no_injection_of_ours(outside):
+    """ncu ends a program that has the variable."""
+    marked = "NV_COMPUTE_PROFILER_PERFWORKS_DIR=/opt/nsight"
+    script = 'test -z "$CUDA_INJECTION64_PATH" && exec "$0" launch:5 sync'
+    recorder = [GPUTAP, "record", "-o", "run.gputap", "--"]
+    launchers = (
+        ["env", marked, *recorder]
+        if outside
+        else [*recorder, "bash", "-c", 'exec -a ncu env "$@"', "-", marked]
+    )
+    result = run(*launchers, "sh", "-c", script, MOCK / "static", env={"LD_LIBRARY_PATH": MOCK})
+    assert "another tool" in result.stderr and not report("run.gputap")["complete"]
+
+
 def test_missing_cupti_is_named(work):
     result = record(work, "launch:5", "sync", env={"GPUTAP_CUPTI": "/missing/libcupti.so"})
     assert "no libcupti" in result.stderr

@@ -38,23 +38,6 @@ static void watch(bool wrapped_too)
             watch_function(id, name);
 }
 
-void gt_cuda_note_driver_use(void)
-{
-    if (GT_LIKELY(has_unwrapped_caller) || gt_called_api() == GT_API_CUDA_RUNTIME)
-        return;
-    watch(true);
-    device_of_context = gt_cuda_driver_function("cuCtxGetDevice");
-    has_unwrapped_caller = true;
-}
-
-void gt_cuda_runtimes_start(unsigned major)
-{
-    cuda_major = major;
-    gt_cuda_note_driver_use();
-    if (!has_unwrapped_caller)
-        watch(false);
-}
-
 /* Nine in ten of PyTorch's calls are this one, and the static runtime in cuBLAS keeps the callbacks
  * on. The runtime's answer is the current context's device, which the driver gives with no
  * callback. */
@@ -68,8 +51,21 @@ static int get_device(int *device)
     return GT_NEXT(cudaGetDevice, get_device)(device);
 }
 
-void gt_cuda_note_interposition(void)
+void gt_cuda_note_driver_use(void)
 {
+    if (GT_LIKELY(has_unwrapped_caller) || gt_called_api() == GT_API_CUDA_RUNTIME)
+        return;
+    watch(true);
+    device_of_context = gt_cuda_driver_function("cuCtxGetDevice");
     if (gt_capture_word() & GT_CAPTURE_API)
         GT_HOOK(cudaGetDevice, get_device);
+    has_unwrapped_caller = true;
+}
+
+void gt_cuda_runtimes_start(unsigned major)
+{
+    cuda_major = major;
+    gt_cuda_note_driver_use();
+    if (!has_unwrapped_caller)
+        watch(false);
 }

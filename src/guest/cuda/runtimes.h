@@ -9,9 +9,6 @@
 
 #include "base/base.h"
 
-/* The program calls a shared runtime through our wrappers. */
-void gt_cuda_note_interposition(void);
-
 void gt_cuda_runtimes_start(unsigned major);
 
 /* The driver is being started or given work on this thread. */

@@ -8,14 +8,13 @@
 #include "guest/cuda/devices.h"
 #include "guest/cuda/runtimes.h"
 #include "guest/cuda/switches.h"
+#include "ring/environment.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 
 enum { VERSION_PER_MAJOR = 1000, VERSION_PER_MINOR = 10, MESSAGE_BYTES = PATH_MAX + 256 };
 enum state { UNTRIED, TRYING, FAILED, RUNNING };
@@ -36,19 +35,13 @@ static void give_up(enum gt_loss_type cause, const char *why, const char *detail
     gt_lose_stretch(cause, 0, gt_ticks(), gt_ticks(), reason);
 }
 
-/* The driver loads one tool, and Nsight names its own in the same variable. */
-static bool another_tool_is_injected(void)
+/* The driver loads one tool. Returns where another one lies, or NULL. */
+static const char *other_tool(void)
 {
-    const char *path = getenv(INJECTION_VARIABLE);
+    const char *path = getenv(GT_CUDA_INJECTION);
     const char *slash = path ? strrchr(path, '/') : NULL;
-    return path && *path && !strstr(slash ? slash : path, "libgputap");
-}
-
-static void name_other_tool(void)
-{
-    give_up(GT_LOST_TO_OTHER_TOOL,
-            "another tool, such as nsys or ncu, holds the driver: " INJECTION_VARIABLE " is ",
-            getenv(INJECTION_VARIABLE));
+    bool is_other = path && *path && !strstr(slash ? slash : path, "libgputap");
+    return is_other ? path : getenv(GT_NCU_VARIABLE);
 }
 
 static void finish(void)
@@ -147,8 +140,9 @@ static bool start(void)
 {
     if (!gt_join()->capture)
         return false;
-    if (another_tool_is_injected()) {
-        name_other_tool();
+    if (other_tool()) {
+        give_up(GT_LOST_TO_OTHER_TOOL,
+                "another tool, such as nsys or ncu, holds the driver: ", other_tool());
         return false;
     }
     bool taken = take_cupti();
@@ -182,14 +176,13 @@ int InitializeInjection(void)
 
 void gt_cuda_runtime_start(void)
 {
-    gt_cuda_note_interposition();
-    if (another_tool_is_injected())
+    if (other_tool())
         gt_cuda_holds_cupti();
 }
 
 /* With a static runtime under another tool, nothing else of ours ever runs. */
 __attribute__((destructor)) static void look_for_other_tool(void)
 {
-    if (state == UNTRIED && another_tool_is_injected() && gt_loaded_library("libcuda.so", NULL))
+    if (state == UNTRIED && other_tool() && gt_loaded_library("libcuda.so", NULL))
         gt_cuda_holds_cupti();
 }
