@@ -10,26 +10,21 @@ struct device {
     GT_ARRAY(struct gt_count) counts;
 };
 
+/* One of a launch's values. */
 struct piece {
-    struct gt_values row;
+    struct piece *next;
+    uint32_t counter;
     struct gt_tensor value;
 };
 
-struct launch {
-    struct launch *next;
-    uint32_t process;
-    struct gt_kernel kernel;
-    GT_ARRAY(struct piece) pieces;
-};
-
-struct join {
+struct gt_counts {
     struct gt_trace *trace;
-    struct device *devices;
+    struct device *devices, *last_device;
     struct gt_metric **metrics; /* by definition */
-    struct gt_map launches;
-    struct launch *first, **last; /* whose kernel has come */
-    gt_count_visitor *visit;
-    void *context;
+    struct gt_cursor *values;   /* NULL at its end */
+    struct gt_batch batch;
+    size_t row;
+    struct gt_map pieces; /* by process and kernel */
 };
 
 static const struct gt_counter *counter_at(const struct gt_trace *trace, uint32_t index)
@@ -44,7 +39,7 @@ static int by_position(const void *left, const void *right, void *trace)
     return (a > b) - (a < b);
 }
 
-static void load_metrics(struct join *join)
+static void load_metrics(struct gt_counts *join)
 {
     struct gt_trace *trace = join->trace;
     for (uint32_t i = 1; i <= gt_definition_count(trace, GT_COUNTER); i++) {
@@ -72,88 +67,115 @@ static void load_metrics(struct join *join)
     }
 }
 
-static struct gt_map_entry *entry_of(struct join *join, uint32_t process, uint64_t id)
+static struct gt_map_entry *entry_of(struct gt_counts *join, uint32_t process, uint64_t id)
 {
-    return gt_map_entry(&join->launches, gt_hash(process, &id, sizeof id));
+    return gt_map_entry(&join->pieces, gt_hash(process, &id, sizeof id));
 }
 
-static struct launch *launch_of(struct join *join, uint32_t process, uint64_t id)
+static void free_pieces(struct piece *piece)
 {
-    struct gt_map_entry *entry = entry_of(join, process, id);
-    return entry->pointer ? entry->pointer : (entry->pointer = gt_zeroed(1, sizeof(struct launch)));
+    for (struct piece *next; piece; piece = next) {
+        next = piece->next;
+        free(piece->value.values);
+        free(piece);
+    }
 }
 
-static void free_launch(struct launch *launch)
+static void read_values(struct gt_counts *join, uint64_t until)
 {
-    for (size_t i = 0; i < launch->pieces.count; i++)
-        free(launch->pieces.items[i].value.values);
-    free(launch->pieces.items);
-    free(launch);
+    for (; join->values; join->row++) {
+        for (; join->row == join->batch.count; join->row = 0)
+            if (!gt_cursor_next(join->values, &join->batch)) {
+                gt_cursor_close(join->values);
+                join->values = NULL;
+                return;
+            }
+        const struct gt_values *row = gt_row(&join->batch, join->row);
+        if (row->record.begin > until)
+            return;
+        struct gt_map_entry *entry = entry_of(join, join->batch.process, row->kernel);
+        struct piece *piece = gt_zeroed(1, sizeof *piece);
+        *piece = (struct piece){entry->pointer, row->counter,
+                                gt_stored_tensor(gt_text(join->trace, GT_STRING, row->dimensions),
+                                                 gt_row_bytes(&join->batch, join->row),
+                                                 row->record.size)};
+        entry->pointer = piece;
+    }
 }
 
-static void visit_first(struct join *join)
+/* A kernel in a window may have been launched long before it. */
+static uint64_t first_launch(struct gt_trace *trace, struct gt_selection selection)
 {
-    struct launch *launch = join->first;
-    uint32_t index = launch->kernel.work.device;
-    struct device *device = &join->devices[index];
-    const struct gt_device *definition = gt_definition(join->trace, GT_DEVICE, index);
-    for (size_t i = 0; i < launch->pieces.count; i++) {
-        struct piece *piece = &launch->pieces.items[i];
-        struct gt_metric *metric = join->metrics[piece->row.counter];
-        if (metric && counter_at(join->trace, piece->row.counter)->device == index &&
-            metric->type == GT_MEASURED_COUNTER && !metric->value.values) {
+    uint64_t first = selection.from;
+    selection.kinds = GT_BIT(GT_KERNEL);
+    selection.ordered = false;
+    struct gt_cursor *cursor = gt_cursor_open(trace, &selection);
+    for (struct gt_batch batch; first && gt_cursor_next(cursor, &batch);)
+        for (size_t row = 0; row < batch.count; row++)
+            first = GT_MIN(first, ((const struct gt_work *)gt_row(&batch, row))->launched);
+    gt_cursor_close(cursor);
+    return first;
+}
+
+struct gt_counts *gt_counts_open(struct gt_trace *trace, struct gt_selection selection)
+{
+    struct gt_counts *join = gt_zeroed(1, sizeof *join);
+    join->trace = trace;
+    join->devices = gt_zeroed(gt_definition_count(trace, GT_DEVICE) + 1, sizeof *join->devices);
+    join->last_device = join->devices;
+    join->metrics = gt_zeroed(gt_definition_count(trace, GT_COUNTER) + 1, sizeof *join->metrics);
+    load_metrics(join);
+    selection.from = GT_MAX(first_launch(trace, selection), LATENESS_NS) - LATENESS_NS;
+    selection.to = 0;
+    selection.kinds = GT_BIT(GT_VALUES);
+    selection.ordered = true;
+    join->values = gt_cursor_open(trace, &selection);
+    return join;
+}
+
+size_t gt_counts_of(struct gt_counts *join, uint32_t process, const struct gt_kernel *kernel,
+                    const struct gt_count **counts)
+{
+    const struct gt_work *work = &kernel->work;
+    const struct gt_device *definition = gt_definition(join->trace, GT_DEVICE, work->device);
+    gt_forget_values(&join->last_device->metrics);
+    struct device *device = join->last_device = &join->devices[work->device];
+    read_values(join, GT_MAX(work->record.begin, work->launched) + LATENESS_NS);
+    struct gt_map_entry *entry = entry_of(join, process, work->record.id);
+    for (struct piece *piece = entry->pointer; piece; piece = piece->next) {
+        struct gt_metric *metric = join->metrics[piece->counter];
+        /* The list is newest first, and the first pass that measured a counter wins. */
+        if (metric && counter_at(join->trace, piece->counter)->device == work->device &&
+            metric->type == GT_MEASURED_COUNTER && piece->value.values) {
+            free(metric->value.values);
             metric->value = piece->value;
             piece->value.values = NULL;
         }
     }
+    free_pieces(entry->pointer);
+    gt_map_remove(&join->pieces, entry);
     for (size_t i = 0; i < device->counts.count; i++)
         device->counts.items[i].value =
             gt_evaluate(join->metrics[device->counts.items[i].counter],
                         gt_text(join->trace, GT_STRING, definition->properties));
-    join->visit(join->context, launch->process, &launch->kernel, device->counts.items,
-                device->counts.count);
-    gt_forget_values(&device->metrics);
-    gt_map_remove(&join->launches, entry_of(join, launch->process, launch->kernel.work.record.id));
-    if (!(join->first = launch->next))
-        join->last = &join->first;
-    free_launch(launch);
+    *counts = device->counts.items;
+    return device->counts.count;
 }
 
-static void take_row(struct join *join, const struct gt_batch *batch, size_t row)
+void gt_counts_close(struct gt_counts *join)
 {
-    const struct gt_record *record = gt_row(batch, row);
-    while (join->first && record->begin > join->first->kernel.work.record.begin + LATENESS_NS)
-        visit_first(join);
-    if (batch->kind == GT_VALUES) {
-        const struct gt_values *values = gt_row(batch, row);
-        struct launch *launch = launch_of(join, batch->process, values->kernel);
-        *GT_PUSH(&launch->pieces) = (struct piece){
-            *values, gt_stored_tensor(gt_text(join->trace, GT_STRING, values->dimensions),
-                                      gt_row_bytes(batch, row), record->size)};
-        return;
+    if (join->values)
+        gt_cursor_close(join->values);
+    for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&join->pieces, entry));)
+        free_pieces(entry->pointer);
+    gt_map_free(&join->pieces);
+    for (uint32_t i = 0; i <= gt_definition_count(join->trace, GT_DEVICE); i++) {
+        gt_free_metrics(&join->devices[i].metrics);
+        free(join->devices[i].counts.items);
     }
-    struct launch *launch =
-        record->type == GT_COUNTED_KERNEL ? launch_of(join, batch->process, record->id) : NULL;
-    if (!launch || launch->kernel.work.record.kind)
-        return;
-    launch->process = batch->process;
-    launch->kernel = *(const struct gt_kernel *)record;
-    *join->last = launch;
-    join->last = &launch->next;
-}
-
-struct window {
-    struct gt_selection selection;
-    gt_count_visitor *visit;
-    void *context;
-};
-
-static void visit_inside(void *context, uint32_t process, const struct gt_kernel *kernel,
-                         const struct gt_count *counts, size_t count)
-{
-    const struct window *window = context;
-    if (kernel->work.record.end >= window->selection.from)
-        window->visit(window->context, process, kernel, counts, count);
+    free(join->devices);
+    free(join->metrics);
+    free(join);
 }
 
 void gt_visit_counts(struct gt_trace *trace, struct gt_selection selection, gt_count_visitor *visit,
@@ -161,33 +183,19 @@ void gt_visit_counts(struct gt_trace *trace, struct gt_selection selection, gt_c
 {
     if (!gt_definition_count(trace, GT_COUNTER))
         return;
-    uint32_t devices = gt_definition_count(trace, GT_DEVICE) + 1;
-    struct window window = {selection, visit, context};
-    struct join join = {trace,
-                        gt_zeroed(devices, sizeof *join.devices),
-                        gt_zeroed(gt_definition_count(trace, GT_COUNTER) + 1, sizeof *join.metrics),
-                        .last = &join.first,
-                        visit_inside,
-                        &window};
-    load_metrics(&join);
-    /* A kernel in the window may have been launched long before it. */
-    selection.from = 0;
-    selection.kinds = GT_BIT(GT_KERNEL) | GT_BIT(GT_VALUES);
+    struct gt_counts *join = gt_counts_open(trace, selection);
+    selection.kinds = GT_BIT(GT_KERNEL);
     selection.ordered = true;
     struct gt_cursor *cursor = gt_cursor_open(trace, &selection);
     for (struct gt_batch batch; gt_cursor_next(cursor, &batch);)
-        for (size_t row = 0; row < batch.count; row++)
-            take_row(&join, &batch, row);
+        for (size_t row = 0; row < batch.count; row++) {
+            const struct gt_kernel *kernel = gt_row(&batch, row);
+            const struct gt_count *counts;
+            if (kernel->work.record.type != GT_COUNTED_KERNEL)
+                continue;
+            size_t count = gt_counts_of(join, batch.process, kernel, &counts);
+            visit(context, batch.process, kernel, counts, count);
+        }
     gt_cursor_close(cursor);
-    while (join.first)
-        visit_first(&join);
-    for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&join.launches, entry));)
-        free_launch(entry->pointer);
-    gt_map_free(&join.launches);
-    for (uint32_t i = 0; i < devices; i++) {
-        gt_free_metrics(&join.devices[i].metrics);
-        free(join.devices[i].counts.items);
-    }
-    free(join.devices);
-    free(join.metrics);
+    gt_counts_close(join);
 }

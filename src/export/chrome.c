@@ -94,9 +94,10 @@ static uint64_t define_lane(void *context, const struct gt_track *track, bool is
     return chrome->lanes.count;
 }
 
-static uint64_t define_counter(void *context, const char *name)
+static uint64_t define_counter(void *context, const struct gt_counter_track *counter)
 {
-    (void)context, (void)name;
+    (void)context;
+    (void)counter;
     return 1;
 }
 
@@ -206,26 +207,20 @@ static void draw_slice(void *context, const struct gt_event *event, uint64_t num
         event->thread->number = 1;
 }
 
-static void draw_bytes(void *context, uint64_t counter, const char *name, uint64_t time,
-                       uint64_t bytes)
+static void draw_value(void *context, const struct gt_counter_track *counter, uint64_t time,
+                       double value)
 {
     struct chrome *chrome = context;
-    (void)counter;
-    gt_write_json_after(&chrome->out, ",\n{\"ph\":\"C\",\"cat\":\"memory\",\"name\":", name);
-    char *at = gt_put(gt_room(&chrome->out, 0), ",");
-    at = put_place(at, (struct lane){chrome->job->subject.shown_pid, 0}, time);
-    chrome->out.at = gt_put(gt_put_number(at, ",\"args\":{\"bytes\":", bytes), "}}");
-}
-
-static void draw_reading(void *context, uint64_t *track, const char *name, uint64_t time,
-                         double value)
-{
-    enum { LONGEST_VALUE = 64 };
-    struct gt_output *out = &((struct chrome *)context)->out;
-    (void)track;
-    gt_write_json_after(out, ",\n{\"ph\":\"C\",\"cat\":\"reading\",\"name\":", name);
-    char *at = put_place(gt_put(gt_room(out, LONGEST_VALUE), ","), (struct lane){0}, time);
-    out->at = at + snprintf(at, LONGEST_VALUE, ",\"args\":{\"value\":%.15g}}", value);
+    struct gt_output *out = &chrome->out;
+    static const char *const categories[] = {"memory", "counter", "reading"};
+    bool is_bytes = counter->type == GT_BYTES_TRACK;
+    struct lane lane = {counter->type == GT_READING_TRACK ? 0 : chrome->job->subject.shown_pid, 0};
+    gt_write_text(out, ",\n{\"ph\":\"C\",\"cat\":\"");
+    gt_write_text(out, categories[counter->type]);
+    gt_write_json_after(out, "\",\"name\":", counter->name);
+    out->at = put_place(gt_put(gt_room(out, 0), ","), lane, time);
+    gt_write_json_real(out, is_bytes ? ",\"args\":{\"bytes\":" : ",\"args\":{\"value\":", value);
+    gt_write_text(out, "}}");
 }
 
 static void draw_loss(void *context, const struct gt_loss *loss, const char *name)
@@ -255,14 +250,9 @@ static void write_heading(struct chrome *chrome)
 
 static void write_chrome(struct gt_job *job)
 {
-    static const struct gt_painter painter = {begin_process,
-                                              define_lane,
-                                              define_counter,
-                                              draw_slice,
-                                              draw_bytes,
-                                              draw_loss,
-                                              .has_queue_tracks = false,
-                                              .draw_reading = draw_reading};
+    static const struct gt_painter painter = {
+        begin_process, define_lane, define_counter,           draw_slice,
+        draw_value,    draw_loss,   .has_queue_tracks = false};
     struct chrome chrome = {.job = job};
     gt_output_open(&chrome.out, job, job->name);
     write_heading(&chrome);

@@ -26,6 +26,10 @@ static const char *const TRACE_COLUMNS[GT_DOMAIN_COUNT] = {
     [GT_ALLOCATION_DOMAIN] = "Kind,Operation,Agent_Id,Allocation_Size,Address,Correlation_Id,"
                              "Start_Timestamp,End_Timestamp",
 };
+static const char COUNTER_COLUMNS[] =
+    "Correlation_Id,Dispatch_Id,Agent_Id,Queue_Id,Process_Id,Thread_Id,Grid_Size,Kernel_Id,"
+    "Kernel_Name,Workgroup_Size,LDS_Block_Size,Scratch_Size,VGPR_Count,Accum_VGPR_Count,SGPR_Count,"
+    "Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp";
 static const char STATS_COLUMNS[] =
     "Name,Calls,TotalDurationNs,AverageNs,Percentage,MinNs,MaxNs,StdDev";
 
@@ -39,7 +43,7 @@ struct table {
 struct csv {
     struct gt_job *job;
     char *prefix;
-    struct table traces[GT_DOMAIN_COUNT];
+    struct table traces[GT_DOMAIN_COUNT], counters;
 };
 
 static struct table claim_table(struct csv *csv, const char *stem, const char *ending,
@@ -96,6 +100,15 @@ static char *put_call(char *at, const struct gt_event *event, uint32_t pid)
     return put_id_and_times(gt_put_number(at, ",", event->record->thread), event);
 }
 
+static inline char *put_resources(char *at, const struct gt_event *event)
+{
+    at = gt_put_number(at, ",", gt_lds_block_size(event->kernel));
+    at = gt_put_number(at, ",", event->kernel->scratch_bytes);
+    at = gt_put_number(at, ",", event->symbol->registers);
+    at = gt_put_number(at, ",", event->symbol->accumulation_registers);
+    return gt_put_number(at, ",", event->symbol->scalar_registers);
+}
+
 static char *put_kernel(char *at, const struct gt_event *event)
 {
     const struct gt_kernel *kernel = event->kernel;
@@ -106,11 +119,7 @@ static char *put_kernel(char *at, const struct gt_event *event)
     at = gt_put_number(at, ",", event->dispatch);
     at = gt_put_number(at, ",", event->kernel_id);
     at = put_id_and_times(put_name(at, event->name), event);
-    at = gt_put_number(at, ",", gt_lds_block_size(kernel));
-    at = gt_put_number(at, ",", kernel->scratch_bytes);
-    at = gt_put_number(at, ",", event->symbol->registers);
-    at = gt_put_number(at, ",", event->symbol->accumulation_registers);
-    at = gt_put_number(at, ",", event->symbol->scalar_registers);
+    at = put_resources(at, event);
     for (size_t axis = 0; axis < GT_COUNT(kernel->block); axis++)
         at = gt_put_number(at, ",", kernel->block[axis]);
     for (size_t axis = 0; axis < GT_COUNT(kernel->grid); axis++)
@@ -159,6 +168,39 @@ static void write_row(void *context, const struct gt_event *event)
     out->at = gt_put(at, "\n");
 }
 
+/* Zero is common, and there may be millions. */
+static void write_real(struct gt_output *out, double value, bool is_fixed)
+{
+    gt_write_text(out, value == 0 ? ",0.00000000e+00" : ",");
+    if (is_fixed)
+        gt_write_fixed(out, value);
+    else if (value != 0)
+        gt_print(out, "%.8e", value);
+}
+
+static void write_counter_rows(void *context, const struct gt_event *event)
+{
+    struct csv *csv = context;
+    for (size_t i = 0; i < event->counter_count; i++) {
+        const struct gt_counter_value *value = &event->counters[i];
+        const char *name = gt_text(csv->job->trace, GT_COUNTER, value->counter);
+        struct gt_output *out = rows_of(csv, &csv->counters);
+        char *at = gt_put_number(gt_room(out, 0), "", event->correlation);
+        at = put_word(gt_put_number(at, ",", event->dispatch), event->agent->label);
+        at = gt_put_number(at, ",", event->work->queue);
+        at = gt_put_number(at, ",", csv->job->subject.process->pid);
+        at = gt_put_number(at, ",", event->record->thread);
+        at = gt_put_number(at, ",", gt_grid_size(event->kernel));
+        out->at = gt_put(gt_put_number(at, ",", event->kernel_id), ",");
+        gt_write_name(out, event->name, gt_write_csv);
+        at = gt_put_number(gt_room(out, 0), ",", gt_workgroup_size(event->kernel));
+        out->at = gt_put(put_resources(at, event), ",");
+        gt_write_csv(out, name, strlen(name));
+        write_real(out, value->sum, value->sum >= 1);
+        out->at = gt_put(put_times(gt_room(out, 0), event->record), "\n");
+    }
+}
+
 static void write_traces(struct csv *csv)
 {
     static const uint64_t walks[] = {GT_CALL_DOMAINS, GT_BIT(GT_MARKER_DOMAIN), GT_MEMORY_DOMAINS,
@@ -170,29 +212,22 @@ static void write_traces(struct csv *csv)
         gt_walk(csv->job, walks[i], 0, write_row, csv);
     for (int domain = 0; domain < GT_DOMAIN_COUNT; domain++)
         close_table(&csv->traces[domain]);
-}
-
-static void write_real(struct gt_output *out, double value)
-{
-    /* A name that occurs once has a whole mean and no spread, and there may be millions. */
-    if (value == 0)
-        gt_write_text(out, ",0.00000000e+00");
-    else if (gt_is_whole(value))
-        out->at = gt_put(gt_put_number(gt_room(out, 0), ",", (uint64_t)value), ".000000");
-    else
-        gt_print(out, value > 0.01 ? ",%.6f" : ",%.8e", value);
+    csv->counters = claim_table(csv, "counter", "_collection", COUNTER_COLUMNS);
+    gt_walk_counters(csv->job, write_counter_rows, csv);
+    close_table(&csv->counters);
 }
 
 static void write_stats_row(struct gt_output *out, const char *name, size_t size,
                             const struct gt_sums *times, uint64_t whole)
 {
-    double percent = gt_sums_percent(times, whole);
+    const double least_fixed = 0.01, percent = gt_sums_percent(times, whole),
+                 mean = gt_sums_mean(times), deviation = sqrt(gt_sums_variance(times));
     gt_write_csv(out, name, size);
     out->at = gt_put_number(gt_put_number(gt_room(out, 0), ",", times->calls), ",", times->sum);
-    write_real(out, gt_sums_mean(times));
-    gt_print(out, percent >= 1 ? ",%.2f" : percent > 0.01 ? ",%.4f" : ",%.3e", percent);
+    write_real(out, mean, mean > least_fixed);
+    gt_print(out, percent >= 1 ? ",%.2f" : percent > least_fixed ? ",%.4f" : ",%.3e", percent);
     out->at = gt_put_number(gt_put_number(gt_room(out, 0), ",", times->min), ",", times->max);
-    write_real(out, sqrt(gt_sums_variance(times)));
+    write_real(out, deviation, deviation > least_fixed);
     gt_write_text(out, "\n");
 }
 

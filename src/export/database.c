@@ -88,6 +88,8 @@ static int give_cell(sqlite3_vtab_cursor *base, sqlite3_context *result, int col
     const struct gt_cell *cell = &cursor->rows->cells.items[cursor->first_cell + column];
     if (cell->type == GT_NUMBER_CELL)
         sqlite3_result_int64(result, (sqlite3_int64)cell->value);
+    else if (cell->type == GT_REAL_CELL)
+        sqlite3_result_double(result, cell->real);
     else if (cell->type == GT_TEXT_CELL)
         sqlite3_result_text(result, (const char *)cursor->rows->texts.items + cell->value,
                             (int)cell->size, SQLITE_STATIC);
@@ -168,7 +170,7 @@ void gt_database_close(struct gt_database *database)
 void gt_add_text(struct gt_rows *rows, const char *text, size_t size)
 {
     *GT_PUSH(&rows->cells) =
-        (struct gt_cell){rows->texts.count, (uint32_t)size, text ? GT_TEXT_CELL : GT_NULL_CELL};
+        (struct gt_cell){{rows->texts.count}, (uint32_t)size, text ? GT_TEXT_CELL : GT_NULL_CELL};
     if (!text)
         return;
     GT_RESERVE(&rows->texts, 1); /* an empty text needs an address too */

@@ -10,9 +10,12 @@
 #include <sqlite3.h>
 
 struct gt_cell {
-    uint64_t value; /* a number, or where a text lies among its batch's */
+    union {
+        uint64_t value; /* a number, or where a text lies among its batch's */
+        double real;
+    };
     uint32_t size;
-    enum { GT_NULL_CELL, GT_NUMBER_CELL, GT_TEXT_CELL } type;
+    enum { GT_NULL_CELL, GT_NUMBER_CELL, GT_REAL_CELL, GT_TEXT_CELL } type;
 };
 
 /* A zeroed one is empty. */
@@ -41,7 +44,12 @@ uint64_t gt_step(struct gt_database *database, sqlite3_stmt *statement);
 
 static inline void gt_add_number(struct gt_rows *rows, uint64_t number)
 {
-    *GT_PUSH(&rows->cells) = (struct gt_cell){number, 0, GT_NUMBER_CELL};
+    *GT_PUSH(&rows->cells) = (struct gt_cell){.value = number, .type = GT_NUMBER_CELL};
+}
+
+static inline void gt_add_real(struct gt_rows *rows, double real)
+{
+    *GT_PUSH(&rows->cells) = (struct gt_cell){.real = real, .type = GT_REAL_CELL};
 }
 
 /* Of valid UTF-8. A text of NULL is SQL's NULL. */

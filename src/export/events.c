@@ -1,5 +1,6 @@
 #include "export/events.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_NAME_BYTES = 24 << 20, CHECK_PERIOD = 4096 };
@@ -15,6 +16,8 @@ struct walk {
     gt_visitor *visit;
     void *context;
     struct gt_thread *thread; /* of the last event */
+    struct gt_counts *counts; /* NULL if none are wanted or there */
+    GT_ARRAY(struct gt_counter_value) counters;
 };
 
 static struct gt_name *text_name(struct gt_job *job, enum gt_domain domain, const char *bytes,
@@ -199,13 +202,31 @@ static void count(struct gt_job *job, const struct gt_event *event)
                     &(struct gt_sums){1, trusted, time, time, time, (gt_wide)time * time});
 }
 
+static void find_counters(struct walk *walk, struct gt_event *event)
+{
+    const struct gt_count *counts;
+    size_t count = gt_counts_of(walk->counts, walk->job->subject.index, event->kernel, &counts);
+    walk->counters.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        double sum = counts[i].value->values ? gt_tensor_sum(counts[i].value) : NAN;
+        if (isfinite(sum))
+            *GT_PUSH(&walk->counters) =
+                (struct gt_counter_value){counts[i].counter, counts[i].value, sum};
+    }
+    event->counters = walk->counters.items;
+    event->counter_count = walk->counters.count;
+}
+
 static void take_row(struct walk *walk, const struct gt_batch *batch, size_t row)
 {
     struct gt_job *job = walk->job;
     const struct gt_record *record = gt_row(batch, row);
     struct gt_event event;
     event.domain = domain_of(job, batch->kind, record);
-    if (event.domain == GT_DOMAIN_COUNT || (job->options->omitted_domains & GT_BIT(event.domain)))
+    bool is_omitted =
+        event.domain == GT_DOMAIN_COUNT || (job->options->omitted_domains & GT_BIT(event.domain));
+    bool may_have_counters = walk->counts && batch->kind == GT_KERNEL;
+    if (is_omitted && !may_have_counters)
         return;
     if (!walk->thread || walk->thread->id != record->thread)
         walk->thread = gt_subject_thread(job, record->thread);
@@ -223,9 +244,13 @@ static void take_row(struct walk *walk, const struct gt_batch *batch, size_t row
     event.thread = walk->thread;
     event.correlation = record->id;
     describe(job, &event);
-    if (!(walk->flags & GT_UNCOUNTED))
+    event.counter_count = 0;
+    if (may_have_counters && record->type == GT_COUNTED_KERNEL)
+        find_counters(walk, &event);
+    if (!is_omitted && !(walk->flags & GT_UNCOUNTED))
         count(job, &event);
-    walk->visit(walk->context, &event);
+    if (!is_omitted || event.counter_count)
+        walk->visit(walk->context, &event);
 }
 
 static struct gt_selection select_rows(const struct gt_job *job, uint64_t domains, unsigned flags)
@@ -242,6 +267,8 @@ static struct gt_selection select_rows(const struct gt_job *job, uint64_t domain
     for (int domain = 0; domain < GT_DOMAIN_COUNT; domain++)
         if ((domains & GT_BIT(domain)) && (job->rows[domain] || selection.unfinished))
             selection.kinds |= gt_domains[domain].kinds;
+    if (flags & GT_WITH_COUNTERS)
+        selection.kinds |= GT_BIT(GT_KERNEL);
     if (selection.kinds && (flags & GT_WITH_ANCESTORS))
         selection.kinds |= GT_BIT(GT_CALL) | GT_BIT(GT_RANGE) | GT_BIT(GT_COLLECTIVE);
     return selection;
@@ -260,12 +287,18 @@ static double share_of_rows(const struct gt_job *job, uint64_t domains)
 void gt_walk(struct gt_job *job, uint64_t domains, unsigned flags, gt_visitor *visit, void *context)
 {
     struct gt_subject *subject = &job->subject;
-    struct walk walk = {job, domains, flags, visit, context, NULL};
+    if (!gt_trace_status(job->trace)->rows[GT_VALUES])
+        flags &= ~(unsigned)GT_WITH_COUNTERS;
+    struct walk walk = {job, domains, flags, visit, context, .thread = NULL};
     struct gt_selection selection = select_rows(job, domains, flags);
     if (!selection.kinds || ((flags & GT_BEFORE_WINDOW) && !selection.to) || !gt_job_goes_on(job))
         return;
     for (struct gt_map_entry *entry = NULL; (entry = gt_map_next(&subject->threads, entry));)
         ((struct gt_thread *)entry->pointer)->open.count = 0;
+    if ((domains & GT_BIT(GT_KERNEL_DOMAIN)) && !(flags & GT_STILL_OPEN))
+        subject->dispatches = 0;
+    if (flags & GT_WITH_COUNTERS)
+        walk.counts = gt_counts_open(job->trace, selection);
     double share = flags & GT_UNCOUNTED ? 0 : share_of_rows(job, domains);
     struct gt_cursor *cursor = gt_cursor_open(job->trace, &selection);
     struct gt_batch batch;
@@ -278,5 +311,14 @@ void gt_walk(struct gt_job *job, uint64_t domains, unsigned flags, gt_visitor *v
         }
     }
     gt_cursor_close(cursor);
+    if (walk.counts)
+        gt_counts_close(walk.counts);
+    free(walk.counters.items);
     subject->progress += share;
+}
+
+void gt_walk_counters(struct gt_job *job, gt_visitor *visit, void *context)
+{
+    if (gt_trace_status(job->trace)->rows[GT_VALUES])
+        gt_walk(job, GT_BIT(GT_KERNEL_DOMAIN), GT_WITH_COUNTERS | GT_UNCOUNTED, visit, context);
 }

@@ -2,6 +2,7 @@
 #ifndef GT_EXPORT_EVENTS_H
 #define GT_EXPORT_EVENTS_H
 
+#include "analyze/counts.h"
 #include "api/arguments.h"
 #include "export/vocabulary.h"
 
@@ -11,6 +12,12 @@
 #define GT_MEMORY_DOMAINS (GT_BIT(GT_SCRATCH_DOMAIN) | GT_BIT(GT_ALLOCATION_DOMAIN))
 #define GT_WORK_DOMAINS (GT_BIT(GT_KERNEL_DOMAIN) | GT_BIT(GT_COPY_DOMAIN))
 #define GT_ALL_DOMAINS (GT_BIT(GT_DOMAIN_COUNT) - 1)
+
+struct gt_counter_value {
+    uint32_t counter; /* the definition */
+    const struct gt_tensor *parts;
+    double sum; /* finite */
+};
 
 /* Valid until the visitor returns, and so is the name. */
 struct gt_event {
@@ -38,6 +45,9 @@ struct gt_event {
     uint64_t dispatch;
     uint32_t kernel_id;
     uint32_t renamed_by; /* -> scope */
+    /* With GT_WITH_COUNTERS: those that were measured for a kernel, in the user's order. */
+    const struct gt_counter_value *counters;
+    size_t counter_count;
 };
 
 enum gt_walk_flag {
@@ -46,12 +56,18 @@ enum gt_walk_flag {
     GT_UNCOUNTED = 1 << 2,     /* another walk has the same events: add nothing to the totals */
     GT_STILL_OPEN = 1 << 3,    /* those that never ended, in place of the others */
     GT_BEFORE_WINDOW = 1 << 4, /* those that ended before the window, in place of the others */
+    /* Kernels come with their counters, and those that have any come even if kernels are left out.
+     */
+    GT_WITH_COUNTERS = 1 << 5,
 };
 
 typedef void gt_visitor(void *context, const struct gt_event *event);
 /* Visits the subject's events of some domains, by rising start. */
 void gt_walk(struct gt_job *job, uint64_t domains, unsigned flags, gt_visitor *visit,
              void *context);
+
+/* Visits the kernels once more, with their counters, if the trace has any. */
+void gt_walk_counters(struct gt_job *job, gt_visitor *visit, void *context);
 
 /* What an event has beyond rocprofv3's fixed fields: graph nodes, ranges, a collective's figures.
  * The value is the text, of any bytes, or else the number. */

@@ -5,13 +5,20 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { DISPATCH_INFO_SIZE = 72 };
+enum { DISPATCH_INFO_SIZE = 72, DISPATCH_DATA_SIZE = 120 };
+
+struct listed_counter {
+    uint32_t index;
+    struct gt_tensor shape;
+};
 
 struct json {
     struct gt_job *job;
     struct gt_output out;
     bool has_items; /* the array being written */
     struct gt_map renaming_scopes;
+    struct gt_map listed_counters;
+    GT_ARRAY(struct listed_counter) counters;
 };
 
 static void begin_array(struct json *json, const char *before, const char *key)
@@ -33,20 +40,23 @@ static void end_array(struct json *json)
     gt_write_text(&json->out, "]");
 }
 
-static inline char *put_head(char *at, const struct gt_event *event)
+static inline char *put_ids_and_times(char *at, const struct gt_event *event)
 {
-    const struct gt_record *record = event->record;
-    at = gt_put_number(at, "{\"size\":", gt_sdk_kinds[event->kind].record_size);
-    at = gt_put_number(at, ",\"kind\":", event->kind);
-    at = gt_put_number(at, ",\"operation\":", event->operation);
-    at = gt_put_number(at, ",\"thread_id\":", record->thread);
     at = gt_put_number(at, ",\"correlation_id\":{\"internal\":", event->correlation);
     at = gt_put_number(at,
                        ",\"external\":", event->domain == GT_KERNEL_DOMAIN ? event->renamed_by : 0);
     if (!(GT_WORK_DOMAINS & GT_BIT(event->domain)))
         at = gt_put_number(at, ",\"ancestor\":", event->ancestor);
-    at = gt_put_number(at, "},\"start_timestamp\":", record->begin);
-    return gt_put_number(at, ",\"end_timestamp\":", record->end);
+    at = gt_put_number(at, "},\"start_timestamp\":", event->record->begin);
+    return gt_put_number(at, ",\"end_timestamp\":", event->record->end);
+}
+
+static inline char *put_head(char *at, const struct gt_event *event)
+{
+    at = gt_put_number(at, "{\"size\":", gt_sdk_kinds[event->kind].record_size);
+    at = gt_put_number(at, ",\"kind\":", event->kind);
+    at = gt_put_number(at, ",\"operation\":", event->operation);
+    return put_ids_and_times(gt_put_number(at, ",\"thread_id\":", event->record->thread), event);
 }
 
 static inline char *put_stream(char *at, uint32_t stream)
@@ -54,9 +64,11 @@ static inline char *put_stream(char *at, uint32_t stream)
     return gt_put(gt_put_number(at, ",\"stream_id\":{\"handle\":", stream), "}");
 }
 
-static char *put_kernel(char *at, const struct gt_event *event)
+static char *put_dispatch(struct json *json, char *at, const struct gt_event *event)
 {
     const struct gt_kernel *kernel = event->kernel;
+    if (event->renamed_by)
+        gt_map_entry(&json->renaming_scopes, event->renamed_by);
     at = gt_put_number(at, ",\"dispatch_info\":{\"size\":", DISPATCH_INFO_SIZE);
     at = gt_put_number(at, ",\"agent_id\":{\"handle\":", gt_agent_handle(event->agent));
     at = gt_put_number(at, "},\"queue_id\":{\"handle\":", kernel->work.queue);
@@ -68,7 +80,7 @@ static char *put_kernel(char *at, const struct gt_event *event)
     at = gt_put_number(gt_put_number(at, ",\"y\":", kernel->block[1]), ",\"z\":", kernel->block[2]);
     at = gt_put_number(at, "},\"grid_size\":{\"x\":", kernel->grid[0]);
     at = gt_put_number(gt_put_number(at, ",\"y\":", kernel->grid[1]), ",\"z\":", kernel->grid[2]);
-    return put_stream(gt_put(at, "}}"), kernel->work.stream);
+    return gt_put(at, "}}");
 }
 
 static char *put_copy(char *at, const struct gt_event *event)
@@ -116,9 +128,7 @@ static void write_record(void *context, const struct gt_event *event)
     out->at = put_head(begin_item(json), event);
     switch (event->domain) {
     case GT_KERNEL_DOMAIN:
-        out->at = put_kernel(out->at, event);
-        if (event->renamed_by)
-            gt_map_entry(&json->renaming_scopes, event->renamed_by);
+        out->at = put_stream(put_dispatch(json, out->at, event), event->work->stream);
         break;
     case GT_COPY_DOMAIN: out->at = put_copy(out->at, event); break;
     case GT_SCRATCH_DOMAIN:
@@ -142,10 +152,34 @@ static void write_graph_launch(void *context, const struct gt_event *call,
     json->out.at = gt_put(gt_put_number(at, "},\"kernel_dispatch_count\":", launch->kernels), "}");
 }
 
+static void write_counted_kernel(void *context, const struct gt_event *event)
+{
+    struct json *json = context;
+    struct gt_output *out = &json->out;
+    if (!event->counter_count)
+        return;
+    char *at = gt_put_number(begin_item(json), "{\"thread_id\":", event->record->thread);
+    at = gt_put_number(at, ",\"dispatch_data\":{\"size\":", DISPATCH_DATA_SIZE);
+    out->at = gt_put(put_dispatch(json, put_ids_and_times(at, event), event), "},\"records\":");
+    for (size_t i = 0; i < event->counter_count; i++) {
+        const struct gt_counter_value *value = &event->counters[i];
+        if (!gt_map_entry(&json->listed_counters, value->counter)->value++)
+            *GT_PUSH(&json->counters) = (struct listed_counter){value->counter, *value->parts};
+        for (size_t part = 0, parts = gt_tensor_size(value->parts); part < parts; part++) {
+            at = gt_put(gt_room(out, 0), i || part ? "," : "[");
+            out->at = gt_put_number(at, "{\"counter_id\":{\"handle\":", value->counter);
+            gt_write_json_real(out, "},\"value\":", value->parts->values[part]);
+            gt_write_text(out, "}");
+        }
+    }
+    out->at = gt_put(put_stream(gt_put(gt_room(out, 0), "]"), event->work->stream), "}");
+}
+
 static void write_records(struct json *json)
 {
-    gt_write_text(&json->out,
-                  "{\"callback_records\":{\"counter_collection\":[]},\"buffer_records\":");
+    begin_array(json, "{\"callback_records\":{", "counter_collection");
+    gt_walk_counters(json->job, write_counted_kernel, json);
+    gt_write_text(&json->out, "]},\"buffer_records\":");
     for (int domain = 0; domain < GT_DOMAIN_COUNT; domain++) {
         begin_array(json, domain ? ",\n" : "{", gt_domains[domain].category);
         gt_walk(json->job, GT_BIT(domain), GT_WORK_DOMAINS & GT_BIT(domain) ? 0 : GT_WITH_ANCESTORS,
@@ -187,6 +221,73 @@ static void write_kind(struct json *json, enum gt_sdk_kind kind)
     gt_write_text(&json->out, "]}");
 }
 
+/* A single value has the dimension INSTANCE. */
+static bool has_dimension(const struct gt_tensor *shape, enum gt_dimension dimension)
+{
+    return shape->extents[dimension] > 1 || dimension == GT_INSTANCE;
+}
+
+static void write_dimensions(struct json *json, const char *before, const char *key,
+                             const struct gt_tensor *shape)
+{
+    gt_print(&json->out, "%s\"%s\":[", before, key);
+    for (int dimension = 0, count = 0; shape && dimension < GT_DIMENSION_COUNT; dimension++)
+        if (has_dimension(shape, dimension))
+            gt_print(&json->out, "%s{\"id\":%d,\"instance_size\":%u,\"name\":\"DIMENSION_%s\"}",
+                     count++ ? "," : "", dimension + 1, shape->extents[dimension],
+                     gt_dimension_names[dimension]);
+    end_array(json);
+}
+
+static void write_all_dimensions(struct json *json)
+{
+    struct gt_tensor widest = {0};
+    for (size_t i = 0; i < json->counters.count; i++)
+        for (int dimension = 0; dimension < GT_DIMENSION_COUNT; dimension++)
+            widest.extents[dimension] =
+                GT_MAX(widest.extents[dimension], json->counters.items[i].shape.extents[dimension]);
+    write_dimensions(json, "", "dimension_ids", json->counters.count ? &widest : NULL);
+}
+
+static void write_instances(struct gt_output *out, const struct listed_counter *listed)
+{
+    size_t parts = gt_tensor_size(&listed->shape);
+    for (size_t part = 0; part < parts; part++) {
+        gt_print(out, "%s{\"instance_id\":%zu,\"counter_id\":%u,\"dimensions\":",
+                 part ? "," : ",\"instances\":[", part, listed->index);
+        for (size_t dimension = 0, count = 0, step = parts; dimension < GT_DIMENSION_COUNT;
+             dimension++) {
+            step /= listed->shape.extents[dimension];
+            if (has_dimension(&listed->shape, dimension))
+                gt_print(out, "%s{\"dimension_name\":\"DIMENSION_%s\",\"index\":%zu}",
+                         count++ ? "," : "[", gt_dimension_names[dimension],
+                         part / step % listed->shape.extents[dimension]);
+        }
+        gt_write_text(out, "]}");
+    }
+    gt_write_text(out, "]");
+}
+
+static void write_counter(struct json *json, const struct listed_counter *listed)
+{
+    struct gt_output *out = &json->out;
+    const struct gt_trace *trace = json->job->trace;
+    const struct gt_counter *counter = gt_definition(trace, GT_COUNTER, listed->index);
+    begin_item(json);
+    gt_print(out,
+             "{\"agent_id\":{\"handle\":%" PRIu64 "},\"id\":{\"handle\":%u},\"is_constant\":0,"
+             "\"is_derived\":%d",
+             gt_agent_handle(gt_agent(&json->job->subject.agents, counter->device)), listed->index,
+             counter->record.type != GT_MEASURED_COUNTER);
+    gt_write_json_after(out, ",\"name\":", gt_text(trace, GT_COUNTER, listed->index));
+    gt_write_json_after(out, ",\"description\":", gt_text(trace, GT_STRING, counter->description));
+    gt_write_json_after(out, ",\"block\":", gt_text(trace, GT_STRING, counter->block));
+    gt_write_json_after(out, ",\"expression\":", gt_text(trace, GT_STRING, counter->expression));
+    write_dimensions(json, ",", "dimensions", &listed->shape);
+    write_instances(out, listed);
+    gt_write_text(out, "}");
+}
+
 static void write_strings(struct json *json)
 {
     struct gt_output *out = &json->out;
@@ -203,19 +304,11 @@ static void write_strings(struct json *json)
         gt_write_text(out, "}");
     }
     gt_map_free(&json->renaming_scopes);
-    gt_write_text(out, "]},\"counters\":{\"dimension_ids\":[]},\"pc_sample_instructions\":[],"
+    gt_write_text(out, "]},\"counters\":{");
+    write_all_dimensions(json);
+    gt_write_text(out, "},\"pc_sample_instructions\":[],"
                        "\"pc_sample_comments\":[],\"att_filenames\":[],"
                        "\"code_object_snapshot_filenames\":[]}");
-}
-
-/* A whole number keeps its point, so that a reader sees one type. */
-static void write_real(struct gt_output *out, const char *key, double value)
-{
-    gt_write_text(out, key);
-    if (gt_is_whole(value))
-        out->at = gt_put(gt_put_digits(gt_room(out, 0), (uint64_t)value), ".0");
-    else
-        gt_print(out, value == floor(value) ? "%.1f" : "%.17g", value);
 }
 
 static void write_times(struct gt_output *out, const struct gt_sums *times)
@@ -226,10 +319,10 @@ static void write_times(struct gt_output *out, const struct gt_sums *times)
     if (times->squares <= UINT64_MAX)
         out->at = gt_put_number(out->at, ",\"sqr\":", (uint64_t)times->squares);
     else
-        write_real(out, ",\"sqr\":", (double)times->squares);
-    write_real(out, ",\"mean\":", gt_sums_mean(times));
-    write_real(out, ",\"stddev\":", sqrt(gt_sums_variance(times)));
-    write_real(out, ",\"variance\":", gt_sums_variance(times));
+        gt_write_json_real(out, ",\"sqr\":", (double)times->squares);
+    gt_write_json_real(out, ",\"mean\":", gt_sums_mean(times));
+    gt_write_json_real(out, ",\"stddev\":", sqrt(gt_sums_variance(times)));
+    gt_write_json_real(out, ",\"variance\":", gt_sums_variance(times));
 }
 
 static void write_summary(struct json *json)
@@ -272,8 +365,13 @@ static void write_definitions(struct json *json)
         begin_item(json);
         gt_write_symbol(&json->out, json->job, id);
     }
+    begin_array(json, "],\n", "counters");
+    for (size_t i = 0; i < json->counters.count; i++)
+        write_counter(json, &json->counters.items[i]);
+    json->counters.count = 0;
+    gt_map_free(&json->listed_counters);
     gt_write_text(&json->out,
-                  "],\n\"counters\":[],\"host_functions\":[],\"code_objects\":[{\"size\":0,"
+                  "],\"host_functions\":[],\"code_objects\":[{\"size\":0,"
                   "\"code_object_id\":0,\"agent_id\":{\"handle\":0},\"uri\":\"\",\"load_base\":0,"
                   "\"load_size\":0,\"load_delta\":0,\"storage_type\":0}]");
 }
@@ -321,6 +419,7 @@ static void write_json(struct gt_job *job)
     }
     gt_write_text(&json.out, "]}\n");
     gt_output_close(&json.out);
+    free(json.counters.items);
 }
 
 const struct gt_exporter gt_json_exporter = {.destination = GT_TO_STREAM, .write = write_json};

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -192,4 +193,26 @@ char *gt_put_address(char *at, uint64_t address)
     for (int shift = 60; shift >= 0; shift -= 4)
         *at++ = HEX_DIGITS[address >> shift & 0xf];
     return gt_put(at, "\"");
+}
+
+static bool is_whole(double value)
+{
+    return value >= 0 && value < (double)INT64_MAX && value == (double)(uint64_t)value;
+}
+
+void gt_write_fixed(struct gt_output *out, double value)
+{
+    if (is_whole(value))
+        out->at = gt_put(gt_put_digits(gt_room(out, 0), (uint64_t)value), ".000000");
+    else
+        gt_print(out, "%.6f", value);
+}
+
+void gt_write_json_real(struct gt_output *out, const char *before, double value)
+{
+    gt_write_text(out, before);
+    if (is_whole(value))
+        out->at = gt_put(gt_put_digits(gt_room(out, 0), (uint64_t)value), ".0");
+    else
+        gt_print(out, value == floor(value) ? "%.1f" : "%.17g", value);
 }

@@ -66,11 +66,11 @@ static inline __attribute__((always_inline)) char *gt_put(char *at, const char *
     return mempcpy(at, text, strlen(text));
 }
 
-/* Whether gt_put_digits can write it, which is many times quicker than printf. */
-static inline bool gt_is_whole(double value)
-{
-    return value >= 0 && value < (double)INT64_MAX && value == (double)(uint64_t)value;
-}
+/* As printf's "%.6f", and many times quicker for a whole number. */
+void gt_write_fixed(struct gt_output *out, double value);
+/* A finite JSON number after a text. A whole one keeps its point, so that a reader sees one type.
+ */
+void gt_write_json_real(struct gt_output *out, const char *before, double value);
 
 /* Fills the table that gt_put_digits uses. */
 void gt_prepare_digits(void);

@@ -29,8 +29,7 @@ enum {
     EVENT_NAME_ID,
     EVENT_TRACK,
     EVENT_NAME = 23,
-    EVENT_VALUE = 30,
-    EVENT_REAL_VALUE = 44,
+    EVENT_REAL = 44,
     EVENT_FLOW = 47
 };
 enum { SLICE_BEGIN = 1, SLICE_END, INSTANT, COUNTER };
@@ -69,6 +68,12 @@ static inline __attribute__((always_inline)) char *put_number(char *at, unsigned
                                                               uint64_t value)
 {
     return put_varint(put_varint(at, field << 3 | VARINT), value);
+}
+
+static inline char *put_fixed(char *at, unsigned field, uint64_t value)
+{
+    value = htole64(value);
+    return mempcpy(put_varint(at, field << 3 | FIXED64), &value, sizeof value);
 }
 
 /* A message's length is filled in at its end: a short one's in a byte, a long one's in four. */
@@ -217,12 +222,14 @@ static uint64_t define_lane(void *context, const struct gt_track *lane, bool is_
     return end_track(perfetto, track);
 }
 
-static uint64_t define_counter(void *context, const char *name)
+static uint64_t define_counter(void *context, const struct gt_counter_track *wanted)
 {
     struct perfetto *perfetto = context;
-    size_t track = begin_track(perfetto, perfetto->process_track, name);
+    size_t track = begin_track(
+        perfetto, wanted->type == GT_READING_TRACK ? 0 : perfetto->process_track, wanted->name);
     size_t counter = begin_part(&perfetto->part, TRACK_COUNTER);
-    write_number(&perfetto->part, COUNTER_UNIT, UNIT_BYTES);
+    if (wanted->type == GT_BYTES_TRACK)
+        write_number(&perfetto->part, COUNTER_UNIT, UNIT_BYTES);
     end_part(&perfetto->part, counter);
     return end_track(perfetto, track);
 }
@@ -306,8 +313,7 @@ static char *put_flow(char *at, const struct gt_job *job, const struct gt_event 
     uint64_t call = record->kind == GT_COLLECTIVE ? event->collective->call : event->correlation;
     if (record->kind == GT_RANGE || !call)
         return at;
-    uint64_t flow = htole64(gt_flow_id(job, call));
-    return mempcpy(put_varint(at, EVENT_FLOW << 3 | FIXED64), &flow, sizeof flow);
+    return put_fixed(at, EVENT_FLOW, gt_flow_id(job, call));
 }
 
 static inline char *put_packet_start(char *at, uint64_t time)
@@ -316,13 +322,16 @@ static inline char *put_packet_start(char *at, uint64_t time)
 }
 
 static inline char *put_short_event(char *at, uint64_t time, unsigned type, uint64_t track,
-                                    uint64_t value)
+                                    double value)
 {
     char *packet = open_message(at, TRACE_PACKET, 1);
     char *body = open_message(put_packet_start(packet, time), PACKET_EVENT, 1);
     at = put_number(put_number(body, EVENT_TYPE, type), EVENT_TRACK, track);
-    if (type == COUNTER)
-        at = put_number(at, EVENT_VALUE, value);
+    if (type == COUNTER) {
+        uint64_t bits;
+        memcpy(&bits, &value, sizeof bits);
+        at = put_fixed(at, EVENT_REAL, bits);
+    }
     return close_short(packet, close_short(body, at));
 }
 
@@ -355,12 +364,11 @@ static void draw_slice(void *context, const struct gt_event *event, uint64_t lan
     perfetto->out.at = is_mark ? at : put_short_event(at, event->record->end, SLICE_END, lane, 0);
 }
 
-static void draw_bytes(void *context, uint64_t counter, const char *name, uint64_t time,
-                       uint64_t bytes)
+static void draw_value(void *context, const struct gt_counter_track *counter, uint64_t time,
+                       double value)
 {
     struct gt_output *out = &((struct perfetto *)context)->out;
-    (void)name;
-    out->at = put_short_event(gt_room(out, 0), time, COUNTER, counter, bytes);
+    out->at = put_short_event(gt_room(out, 0), time, COUNTER, counter->number, value);
 }
 
 static void draw_loss(void *context, const struct gt_loss *loss, const char *name)
@@ -379,31 +387,11 @@ static void draw_loss(void *context, const struct gt_loss *loss, const char *nam
     write_packet(perfetto, NEEDS_STATE);
 }
 
-static void draw_reading(void *context, uint64_t *track, const char *name, uint64_t time,
-                         double value)
-{
-    struct perfetto *perfetto = context;
-    struct gt_output *part = &perfetto->part;
-    if (!*track) {
-        size_t descriptor = begin_track(perfetto, 0, name);
-        end_part(part, begin_part(part, TRACK_COUNTER));
-        *track = end_track(perfetto, descriptor);
-    }
-    write_number(part, PACKET_TIME, time);
-    size_t event = begin_part(part, PACKET_EVENT);
-    write_number(part, EVENT_TYPE, COUNTER);
-    write_number(part, EVENT_TRACK, *track);
-    part->at = mempcpy(put_varint(gt_room(part, 0), EVENT_REAL_VALUE << 3 | FIXED64), &value,
-                       sizeof value);
-    end_part(part, event);
-    write_packet(perfetto, 0);
-}
-
 static void write_perfetto(struct gt_job *job)
 {
     static const struct gt_painter painter = {
-        begin_process, define_lane, define_counter,           draw_slice,
-        draw_bytes,    draw_loss,   .has_queue_tracks = true, .draw_reading = draw_reading};
+        begin_process, define_lane, define_counter,          draw_slice,
+        draw_value,    draw_loss,   .has_queue_tracks = true};
     struct perfetto perfetto = {.job = job};
     gt_output_open(&perfetto.out, job, job->name);
     write_vocabulary(&perfetto);

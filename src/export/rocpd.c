@@ -26,7 +26,7 @@ struct rocpd {
     sqlite3_stmt *add_string, *find_string;
     char guid[GUID_SIZE];
     struct strings strings;
-    struct gt_map queues, streams;
+    struct gt_map queues, streams, counters;
     struct gt_output json;
 };
 
@@ -174,6 +174,37 @@ static void add_sample(struct rocpd *rocpd, const struct gt_event *event, uint64
     end_row(rocpd, rows);
 }
 
+static uint64_t counter_id(struct rocpd *rocpd, const struct gt_event *event, uint32_t index)
+{
+    if (gt_map_entry(&rocpd->counters, index)->value++)
+        return index;
+    struct gt_rows *rows = &rocpd->tables[GT_ROCPD_PMC];
+    const struct gt_trace *trace = rocpd->job->trace;
+    const struct gt_counter *counter = gt_definition(trace, GT_COUNTER, index);
+    const uint32_t texts[] = {counter->description, counter->unit, counter->block,
+                              counter->expression};
+    ADD_NUMBERS(rows, index, event->agent->node, counter->record.type != GT_MEASURED_COUNTER);
+    add_string(rows, gt_text(trace, GT_COUNTER, index));
+    for (size_t i = 0; i < GT_COUNT(texts); i++)
+        add_string(rows, gt_text(trace, GT_STRING, texts[i]));
+    end_row(rocpd, rows);
+    return index;
+}
+
+static void add_counters(struct rocpd *rocpd, const struct gt_event *event, uint64_t id)
+{
+    struct gt_rows *rows = &rocpd->tables[GT_ROCPD_PMC_EVENT];
+    for (size_t i = 0; i < event->counter_count; i++) {
+        const struct gt_tensor *parts = event->counters[i].parts;
+        uint64_t counter = counter_id(rocpd, event, event->counters[i].counter);
+        for (size_t part = 0, count = gt_tensor_size(parts); part < count; part++) {
+            ADD_NUMBERS(rows, id, counter);
+            gt_add_real(rows, parts->values[part]);
+            end_row(rocpd, rows);
+        }
+    }
+}
+
 static void add_kernel(struct rocpd *rocpd, const struct gt_event *event, uint64_t id)
 {
     struct gt_rows *rows = &rocpd->tables[GT_ROCPD_KERNEL];
@@ -186,6 +217,7 @@ static void add_kernel(struct rocpd *rocpd, const struct gt_event *event, uint64
                 kernel->shared_bytes, kernel->block[0], kernel->block[1], kernel->block[2],
                 kernel->grid[0], kernel->grid[1], kernel->grid[2], region, id);
     end_row(rocpd, rows);
+    add_counters(rocpd, event, id);
 }
 
 static void add_copy(struct rocpd *rocpd, const struct gt_event *event, uint64_t id)
@@ -372,7 +404,7 @@ static void write_process(struct rocpd *rocpd)
     gt_subject_thread(job, job->subject.process->pid);
 
     gt_walk(job, GT_THREAD_DOMAINS | GT_MEMORY_DOMAINS, GT_WITH_ANCESTORS, add_rows, rocpd);
-    gt_walk(job, GT_BIT(GT_KERNEL_DOMAIN), 0, add_rows, rocpd);
+    gt_walk(job, GT_BIT(GT_KERNEL_DOMAIN), GT_WITH_COUNTERS, add_rows, rocpd);
     gt_walk(job, GT_BIT(GT_COPY_DOMAIN), 0, add_rows, rocpd);
     if (job->options->graph_launches)
         gt_walk_graph_launches(job, add_graph_launch, rocpd);
@@ -384,6 +416,7 @@ static void write_process(struct rocpd *rocpd)
 
     gt_map_free(&rocpd->queues);
     gt_map_free(&rocpd->streams);
+    gt_map_free(&rocpd->counters);
     rocpd->strings = (struct strings){0};
 }
 

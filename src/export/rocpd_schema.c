@@ -48,7 +48,8 @@ const struct gt_rocpd_table_text gt_rocpd_tables[GT_ROCPD_TABLE_COUNT] = {
         "instance_id INTEGER, name TEXT NOT NULL, symbol TEXT NOT NULL, description TEXT, "
         "long_description TEXT, component TEXT, units TEXT, value_type TEXT, block TEXT, "
         "expression TEXT, is_constant INTEGER, is_derived INTEGER, " EXTDATA KEY,
-        NULL},
+        "c0, :guid, :nid, :pid, c1, 'GPU', NULL, NULL, c3, c3, c4, NULL, 'rocm', nullif(c5, ''), "
+        "'ABS', c6, c7, 0, c2, '{}'"},
     [GT_ROCPD_CODE_OBJECT] = {"info_code_object",
         NUMBERED IN_PROCESS "agent_id INTEGER, uri TEXT, load_base BIGINT, load_size BIGINT, "
         "load_delta BIGINT, storage_type TEXT, " EXTDATA KEY,
@@ -72,7 +73,7 @@ const struct gt_rocpd_table_text gt_rocpd_tables[GT_ROCPD_TABLE_COUNT] = {
         "NULL, :guid, c0, c1, c2, c3, c4, '{}'"},
     [GT_ROCPD_PMC_EVENT] = {"pmc_event",
         COUNTED "event_id INTEGER, pmc_id INTEGER NOT NULL, value REAL, " EXTDATA,
-        NULL},
+        "NULL, :guid, c0, c1, c2, '{}'"},
     [GT_ROCPD_REGION] = {"region",
         COUNTED IN_PROCESS "tid INTEGER NOT NULL, " SPAN "name_id INTEGER NOT NULL, "
         "event_id INTEGER, " EXTDATA,

@@ -7,8 +7,8 @@
 enum counter_type { COPY_COUNTER, ALLOCATION_COUNTER, SCRATCH_COUNTER, COUNTER_TYPES };
 
 struct counter {
-    char *name;
-    uint64_t number, bytes;
+    struct gt_counter_track track;
+    uint64_t bytes;
     gt_endings in_flight; /* whose values are bytes */
 };
 
@@ -18,7 +18,8 @@ struct timeline {
     void *context;
     bool by_queue;
     struct gt_lanes lanes;
-    struct counter *counters; /* by agent and type */
+    struct counter *counters;         /* by agent and type */
+    struct gt_counter_track *defined; /* by definition */
 };
 
 static char *plain_track_name(const struct gt_track *track)
@@ -67,23 +68,30 @@ static inline void draw(struct timeline *timeline, const struct gt_event *event,
     timeline->painter->draw_slice(timeline->context, event, lane->number);
 }
 
+/* Takes the name. */
+static void define_counter(struct timeline *timeline, struct gt_counter_track *track, char *name,
+                           enum gt_counter_track_type type)
+{
+    *track = (struct gt_counter_track){name, type, 0};
+    track->number = timeline->painter->define_counter(timeline->context, track);
+}
+
 static struct counter *counter_of(struct timeline *timeline, const struct gt_agent *agent,
                                   enum counter_type type)
 {
     static const char *const titles[] = {"COPY BYTES to", "ALLOCATE BYTES on", "SCRATCH MEMORY on"};
     struct counter *counter = &timeline->counters[agent->position * COUNTER_TYPES + type];
-    if (!counter->name) {
-        counter->name =
-            gt_format("%s %s [%u] (%s)", titles[type], agent->word, agent->index, agent->type);
-        counter->number = timeline->painter->define_counter(timeline->context, counter->name);
-    }
+    if (!counter->track.name)
+        define_counter(
+            timeline, &counter->track,
+            gt_format("%s %s [%u] (%s)", titles[type], agent->word, agent->index, agent->type),
+            GT_BYTES_TRACK);
     return counter;
 }
 
 static void draw_counter(struct timeline *timeline, const struct counter *counter, uint64_t time)
 {
-    timeline->painter->draw_bytes(timeline->context, counter->number, counter->name, time,
-                                  counter->bytes);
+    timeline->painter->draw_value(timeline->context, &counter->track, time, (double)counter->bytes);
 }
 
 static struct counter *count_memory(struct timeline *timeline, const struct gt_event *event)
@@ -148,6 +156,23 @@ static void draw_work(void *context, const struct gt_event *event)
         begin_transfer(timeline, event);
 }
 
+/* A counter has its kernel's value for as long as that runs. */
+static void draw_hardware_counters(void *context, const struct gt_event *event)
+{
+    struct timeline *timeline = context;
+    for (size_t i = 0; i < event->counter_count; i++) {
+        const struct gt_counter_value *value = &event->counters[i];
+        struct gt_counter_track *track = &timeline->defined[value->counter];
+        if (!track->name)
+            define_counter(timeline, track,
+                           gt_format("%s [%u] PMC %s", event->agent->word, event->agent->index,
+                                     gt_text(timeline->job->trace, GT_COUNTER, value->counter)),
+                           GT_HARDWARE_TRACK);
+        timeline->painter->draw_value(timeline->context, track, event->record->begin, value->sum);
+        timeline->painter->draw_value(timeline->context, track, event->record->end, 0);
+    }
+}
+
 static void draw_unfinished(void *context, const struct gt_event *event)
 {
     draw(context, event, (struct gt_track){.type = GT_UNFINISHED_TRACK});
@@ -172,18 +197,19 @@ static void paint_process(struct timeline *timeline)
     gt_walk(job, GT_MEMORY_DOMAINS, GT_BEFORE_WINDOW | GT_UNCOUNTED, count_earlier_memory,
             timeline);
     for (size_t i = 0; i < counters; i++)
-        if (timeline->counters[i].name)
+        if (timeline->counters[i].track.name)
             draw_counter(timeline, &timeline->counters[i], job->options->from);
     gt_walk(job, GT_MEMORY_DOMAINS, 0, draw_memory, timeline);
     gt_walk(job, GT_THREAD_DOMAINS, GT_WITH_ANCESTORS, draw_on_host, timeline);
     gt_walk(job, GT_WORK_DOMAINS, 0, draw_work, timeline);
+    gt_walk_counters(job, draw_hardware_counters, timeline);
     gt_walk(job, GT_THREAD_DOMAINS | GT_WORK_DOMAINS, GT_STILL_OPEN | GT_UNCOUNTED, draw_unfinished,
             timeline);
 
     for (size_t i = 0; i < counters; i++) {
         end_transfers(timeline, &timeline->counters[i], UINT64_MAX);
         free(timeline->counters[i].in_flight.items);
-        free(timeline->counters[i].name);
+        free(timeline->counters[i].track.name);
     }
     free(timeline->counters);
     gt_free_lanes(&timeline->lanes);
@@ -210,11 +236,9 @@ static void paint_losses(const struct timeline *timeline)
 }
 
 /* A track keeps a value until the next, so a rate is drawn at the start of its span. */
-static void paint_readings(const struct timeline *timeline)
+static void paint_readings(struct timeline *timeline)
 {
     struct gt_job *job = timeline->job;
-    uint32_t count = gt_definition_count(job->trace, GT_COUNTER) + 1;
-    struct counter *tracks = gt_zeroed(count, sizeof *tracks);
     struct gt_selection selection = {
         .kinds = GT_BIT(GT_READING), .from = job->options->from, .to = job->options->to};
     struct gt_cursor *cursor = gt_cursor_open(job->trace, &selection);
@@ -224,26 +248,31 @@ static void paint_readings(const struct timeline *timeline)
             const struct gt_counter *counter =
                 gt_definition(job->trace, GT_COUNTER, reading->counter);
             const char *unit = gt_text(job->trace, GT_STRING, counter->unit);
-            struct counter *track = &tracks[reading->counter];
+            struct gt_counter_track *track = &timeline->defined[reading->counter];
             if (!track->name)
-                track->name = gt_format(
-                    "%s %s (%s)", gt_text(job->trace, GT_STRING, counter->identity),
-                    gt_text(job->trace, GT_COUNTER, reading->counter), *unit ? unit : "raw");
+                define_counter(timeline, track,
+                               gt_format("%s %s (%s)",
+                                         gt_text(job->trace, GT_STRING, counter->identity),
+                                         gt_text(job->trace, GT_COUNTER, reading->counter),
+                                         *unit ? unit : "raw"),
+                               GT_READING_TRACK);
             if (isfinite(reading->value))
-                timeline->painter->draw_reading(timeline->context, &track->number, track->name,
-                                                reading->record.begin, reading->value);
+                timeline->painter->draw_value(timeline->context, track, reading->record.begin,
+                                              reading->value);
         }
     gt_cursor_close(cursor);
-    while (count)
-        free(tracks[--count].name);
-    free(tracks);
 }
 
 void gt_paint_timeline(struct gt_job *job, const struct gt_painter *painter, void *context)
 {
     struct timeline timeline = {.job = job, .painter = painter, .context = context};
+    uint32_t definitions = gt_definition_count(job->trace, GT_COUNTER) + 1;
+    timeline.defined = gt_zeroed(definitions, sizeof *timeline.defined);
     while (gt_next_process(job))
         paint_process(&timeline);
     paint_losses(&timeline);
     paint_readings(&timeline);
+    for (uint32_t i = 0; i < definitions; i++)
+        free(timeline.defined[i].name);
+    free(timeline.defined);
 }

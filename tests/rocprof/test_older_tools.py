@@ -73,8 +73,7 @@ def test_rocprofv2_trace_period():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--list-counters", "--list-counters cannot be honoured"),
-        ("-i pmc.txt", "pmc.txt:2: pmc cannot be honoured"),
+        ("-i pmc.txt", "there is no AMD GPU here"),
         ("--plugin ctf", "--plugin ctf cannot be honoured"),
         ("--roc-sys", "--roc-sys is an option that gputap does not have"),
         ("-tp 5", "'5' is not DELAY:LENGTH:INTERVAL"),
@@ -128,7 +127,7 @@ def test_each_process_under_the_sdk_tool_gets_its_files_even_if_it_is_killed():
 @pytest.mark.parametrize(
     ("tool", "variables", "message"),
     [
-        (SDK_TOOL, {"ROCPROF_COUNTERS": "pmc: A"}, "ROCPROF_COUNTERS cannot be honoured"),
+        (SDK_TOOL, {"ROCPROF_COUNTERS": "A B"}, "is not a line of counters"),
         (SDK_TOOL, {"ROCPROF_OUTPUT_FORMAT": "csv,xml"}, "ROCPROF_OUTPUT_FORMAT takes one of"),
         (ROCTRACER_TOOL, {"ROCTRACER_DOMAIN": "gpu"}, "needs one or more of hip"),
         (

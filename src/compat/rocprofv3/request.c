@@ -5,8 +5,9 @@
 const struct gt_request *gt_read_request(const struct gt_dialect *dialect, struct gt_error *error)
 {
     static struct gt_request request;
-    while (request.output_count)
-        free(request.outputs[--request.output_count].path);
+    while (request.kept.count)
+        free(request.kept.items[--request.kept.count]);
+    free(request.kept.items);
     request =
         (struct gt_request){.recording.settings.ring_bytes = GT_DEFAULT_RING_BYTES,
                             .export = {.omitted_domains = UINT64_MAX, .omitted_apis = UINT64_MAX}};
@@ -66,9 +67,15 @@ void gt_want_driver_calls(struct gt_request *request)
     gt_want(request, GT_DRIVER_DOMAIN, GT_API_CUDA_DRIVER);
 }
 
+char *gt_keep(struct gt_request *request, char *text)
+{
+    return *GT_PUSH(&request->kept) = text;
+}
+
 void gt_want_output(struct gt_request *request, const struct gt_exporter *exporter, char *path)
 {
-    request->outputs[request->output_count++] = (struct gt_wanted_output){exporter, path};
+    request->outputs[request->output_count++] =
+        (struct gt_wanted_output){exporter, gt_keep(request, path)};
 }
 
 bool gt_read_cycle(struct gt_request *request, const char *name, uint64_t unit_ns,

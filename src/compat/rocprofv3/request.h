@@ -7,7 +7,7 @@
 #include "export/export.h"
 #include "support/memory.h"
 
-enum { GT_MOST_OUTPUTS = 8 };
+enum { GT_MOST_OUTPUTS = 8, GT_MOST_COUNTER_GROUPS = 256 };
 
 struct gt_request {
     struct gt_recording_options recording;
@@ -20,6 +20,9 @@ struct gt_request {
     size_t output_count;
     uint64_t least_bytes; /* a process with less data gets no files */
     bool is_quiet;
+    struct gt_counter_request counters;
+    const char *counter_lists[GT_MOST_COUNTER_GROUPS];
+    GT_ARRAY(char *) kept;
 };
 
 struct gt_dialect {
@@ -33,7 +36,7 @@ extern const struct gt_dialect gt_rocprofv3, gt_rocprofv2, gt_roctracer;
 int gt_rocprofv3_main(char **arguments);
 int gt_rocprofv2_main(char **arguments);
 
-/* The request lasts as long as the process. */
+/* The request lasts until the next is read. */
 const struct gt_request *gt_read_request(const struct gt_dialect *dialect, struct gt_error *error);
 
 /* For the dialects. An empty variable counts as not set. */
@@ -46,6 +49,8 @@ void gt_want(struct gt_request *request, enum gt_domain domain, enum gt_api api)
 /* The APIs of all vendors on the level of HIP, and on that of HSA. */
 void gt_want_runtime_calls(struct gt_request *request);
 void gt_want_driver_calls(struct gt_request *request);
+/* Takes a text, and keeps it as long as the request. */
+char *gt_keep(struct gt_request *request, char *text);
 /* Takes the path. */
 void gt_want_output(struct gt_request *request, const struct gt_exporter *exporter, char *path);
 /* Reads DELAY:LENGTH[:INTERVAL], where the interval goes from start to start. */

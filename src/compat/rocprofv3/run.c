@@ -3,8 +3,8 @@
 #include "cli/cli.h"
 #include "collect/collector.h"
 #include "collect/launch.h"
+#include "compat/rocprofv3/counters.h"
 #include "compat/rocprofv3/keys.h"
-#include "compat/rocprofv3/request.h"
 #include "export/staging.h"
 #include "ring/environment.h"
 
@@ -134,9 +134,10 @@ int gt_run_request(const struct gt_dialect *dialect, char **program)
     struct gt_error error;
     setenv(GT_ADAPTER_VARIABLE, dialect->name, 1);
     const struct gt_request *request = gt_read_request(dialect, &error);
-    if (!request)
+    free(options.counting.file.items);
+    options.counting = (struct gt_counting){0};
+    if (!request || !gt_plan_recording(request, &options, &error))
         return W_EXITCODE(gt_usage_error("%s", error.text), 0);
-    options = request->recording;
     gt_recover_sessions();
     char *path = place_trace(request, &error);
     bool ran = path && gt_record_program(program, path, &options, &run, &error);
@@ -191,7 +192,8 @@ int gt_serve_guest(const struct gt_dialect *dialect, char **arguments)
         exiting_pid = (uint32_t)strtoul(arguments[1], NULL, 10);
         return write_for(arguments[0], is_exiting);
     }
-    options = guest_request->recording;
+    if (!gt_plan_recording(guest_request, &options, &error))
+        return gt_usage_error("%s", error.text);
     char *path = place_trace(guest_request, &error);
     bool is_collecting =
         path && gt_collect_for_guest(path, &options, write_for_the_killed, NULL, &error);

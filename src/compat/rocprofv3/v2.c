@@ -1,9 +1,13 @@
 /* rocprofv2: its command line, and the variables that this comes down to. */
 #include "cli/cli.h"
 #include "collect/launch.h"
+#include "compat/rocprofv3/counters.h"
 #include "compat/rocprofv3/v3_options.h"
 
 #include <stdio.h>
+#include <sys/wait.h>
+
+#define INPUT_VARIABLE "COUNTERS_PATH"
 
 enum trace {
     HIP_API,
@@ -14,6 +18,7 @@ enum trace {
     KERNELS,
     BASE_NAMES,
     NO_FLOWS,
+    CONCURRENT,
     SWITCH_COUNT
 };
 
@@ -21,13 +26,14 @@ static const char *const switches[SWITCH_COUNT] = {
     "ROCPROFILER_HIP_API_TRACE",        "ROCPROFILER_HIP_ACTIVITY_TRACE",
     "ROCPROFILER_HSA_API_TRACE",        "ROCPROFILER_HSA_ACTIVITY_TRACE",
     "ROCPROFILER_ROCTX_TRACE",          "ROCPROFILER_KERNEL_TRACE",
-    "ROCPROFILER_TRUNCATE_KERNEL_PATH", "ROCPROFILER_DISABLE_JSON_DATA_FLOWS"};
+    "ROCPROFILER_TRUNCATE_KERNEL_PATH", "ROCPROFILER_DISABLE_JSON_DATA_FLOWS",
+    "ROCPROFILER_NO_SERIALIZATION"};
 
 static const struct option {
     const char *name, *other_name;
     uint64_t switches;    /* that it turns on */
     const char *variable; /* that takes its value */
-    const char *help;     /* NULL for one that needs hardware counters */
+    const char *help;
 } options[] = {
     {"--hip-api", NULL, GT_BIT(HIP_API), NULL, "calls of HIP, the CUDA runtime and OpenCL"},
     {"--hip-trace", "--hip-activity", GT_BIT(HIP_API) | GT_BIT(HIP_ACTIVITY), NULL,
@@ -50,8 +56,11 @@ static const struct option {
      "DELAY:LENGTH[:INTERVAL] in milliseconds"},
     {"--flush-interval", "-fi", 0, "ROCPROFILER_FLUSH_INTERVAL",
      "accepted; records are stored as the run goes"},
-    {"--no-serialization", "-ns", 0, NULL, "accepted; tracing never serialises kernels"},
-    {"--list-counters", "-m", 0, NULL, NULL},
+    {"--no-serialization", "-ns", GT_BIT(CONCURRENT), NULL,
+     "accepted without counters; tracing never serialises kernels"},
+    {"--input", "-i", 0, INPUT_VARIABLE, "a file with a pmc: line of counters for each run"},
+    {"--list-counters", NULL, 0, NULL, "list the counters"},
+    {"-m", NULL, 0, "ROCPROFILER_METRICS_PATH", "a file that defines counters"},
 };
 
 static bool read_plugin(struct gt_request *request, struct gt_error *error)
@@ -85,15 +94,37 @@ static bool read_plugin(struct gt_request *request, struct gt_error *error)
     return true;
 }
 
+/* A kernel is counted if its name holds any of the line's words. */
+static const char *read_filter(struct gt_request *request)
+{
+    const char *line = gt_variable("ROCPROFILER_KERNEL_FILTER", ""), *blanks = " \t\r,";
+    gt_buffer pattern = {0};
+    line += strncmp(line, "kernel:", strlen("kernel:")) ? 0 : strlen("kernel:");
+    while (*(line += strspn(line, blanks))) {
+        gt_append(&pattern, "|", pattern.count > 0);
+        for (; *line && !strchr(blanks, *line); line++) {
+            gt_append(&pattern, "\\", strchr("\\^$.[|()*+?{", *line) != NULL);
+            gt_append(&pattern, line, 1);
+        }
+    }
+    *GT_PUSH(&pattern) = '\0';
+    return gt_keep(request, (char *)pattern.items);
+}
+
 static bool read_request(struct gt_request *request, struct gt_error *error)
 {
     bool is_on[SWITCH_COUNT] = {0};
     for (enum trace which = 0; which < SWITCH_COUNT; which++)
         if (!gt_read_switch(switches[which], &is_on[which], error))
             return false;
-    if (gt_variable("ROCPROFILER_COUNTERS", NULL))
+    const char *counters = gt_variable("ROCPROFILER_COUNTERS", NULL);
+    if (counters && is_on[CONCURRENT])
         return gt_fail(error,
-                       "ROCPROFILER_COUNTERS cannot be honoured: gputap lacks hardware counters");
+                       "--no-serialization cannot be honoured: gputap counts one kernel at a time");
+    if (!gt_want_counters(request, counters, error))
+        return false;
+    request->counters.included = read_filter(request);
+    is_on[KERNELS] |= counters != NULL;
     if (is_on[HIP_API]) {
         gt_want_runtime_calls(request);
         gt_want(request, GT_RUNTIME_DOMAIN, GT_API_HIP_COMPILER);
@@ -122,26 +153,52 @@ static int print_help(void)
     puts("usage: rocprofv2 [OPTION...] PROGRAM [ARGUMENT...]\n\ngputap's replacement for AMD's "
          "rocprofv2.\n");
     for (const struct option *option = options; option < options + GT_COUNT(options); option++)
-        if (option->help)
-            printf("  %-25s %-14s %s %s\n", option->name,
-                   option->other_name ? option->other_name : "", option->variable ? "X" : " ",
-                   option->help);
+        printf("  %-25s %-14s %s %s\n", option->name, option->other_name ? option->other_name : "",
+               option->variable ? "X" : " ", option->help);
     puts("\nexample: rocprofv2 --hip-trace -d out ./app");
     return EXIT_SUCCESS;
 }
 
-/* All that such a file can ask for is counters, so reading it names the line that we refuse. */
-static int refuse_input(const char *path)
+static void enter_pass(const gt_v3_jobs *jobs, size_t index, const char *folder)
 {
-    struct gt_error error = {"rocprofv2: -i needs a value"};
-    static gt_v3_jobs jobs;
+    char *line = gt_format("pmc: %s", gt_v3_get(&jobs->items[index], "pmc"));
+    char *path = folder ? gt_format("%s/pmc_%zu", folder, index + 1) : NULL;
+    setenv("ROCPROFILER_COUNTERS", line, 1);
     if (path)
-        gt_read_counter_file(path, &jobs, &error);
-    return gt_usage_error("%s", error.text);
+        setenv("OUTPUT_PATH", path, 1);
+    free(path);
+    free(line);
+}
+
+/* Returns a status as from waitpid. */
+static int run_passes(const char *input, char **program)
+{
+    static gt_v3_jobs jobs;
+    static char *filter, *folder;
+    struct gt_error error;
+    if (!gt_read_counter_file(input, &jobs, &filter, &error))
+        return W_EXITCODE(gt_usage_error("%s", error.text), 0);
+    if (filter)
+        setenv("ROCPROFILER_KERNEL_FILTER", filter, 1);
+    if (gt_variable("OUTPUT_PATH", gt_variable("OUT_FILE_NAME", NULL)))
+        folder = gt_format("%s", gt_variable("OUTPUT_PATH", "."));
+    for (size_t i = 0; i < jobs.count; i++) {
+        enter_pass(&jobs, i, folder);
+        if (!gt_check_request(&gt_rocprofv2, &error))
+            return W_EXITCODE(gt_usage_error("rocprofv2: run %zu: %s", i + 1, error.text), 0);
+    }
+    int status = 0;
+    for (size_t i = 0; i < jobs.count && !WIFSIGNALED(status); i++) {
+        enter_pass(&jobs, i, folder);
+        int own = gt_run_request(&gt_rocprofv2, program);
+        status = own ? own : status;
+    }
+    return status;
 }
 
 int gt_rocprofv2_main(char **arguments)
 {
+    bool lists = false;
     while (*arguments && **arguments == '-') {
         const char *word = *arguments++;
         if (!strcmp(word, "--"))
@@ -150,17 +207,13 @@ int gt_rocprofv2_main(char **arguments)
             return print_help();
         if (!strcmp(word, "--version"))
             return puts("ROCProfiler version: 2.0\ngputap version: " GT_VERSION) < 0;
-        if (!strcmp(word, "-i") || !strcmp(word, "--input"))
-            return refuse_input(*arguments);
         const struct option *option = options, *end = options + GT_COUNT(options);
         while (option < end && strcmp(word, option->name) != 0 &&
                !(option->other_name && !strcmp(word, option->other_name)))
             option++;
         if (option == end)
             return gt_usage_error("rocprofv2: %s is an option that gputap does not have", word);
-        if (!option->help)
-            return gt_usage_error(
-                "rocprofv2: %s cannot be honoured: gputap lacks hardware counters", word);
+        lists |= !strcmp(word, "--list-counters");
         if (option->variable && !*arguments)
             return gt_usage_error("rocprofv2: %s needs a value", word);
         if (option->variable)
@@ -169,7 +222,10 @@ int gt_rocprofv2_main(char **arguments)
             if (option->switches & GT_BIT(which))
                 setenv(switches[which], "1", 1);
     }
+    if (lists)
+        return gt_list_available(&gt_rocprofv2);
     if (!*arguments)
         return gt_usage_error("rocprofv2 needs a program, as in 'rocprofv2 --hip-trace ./app'");
-    gt_exit_like(gt_run_request(&gt_rocprofv2, arguments));
+    const char *input = gt_variable(INPUT_VARIABLE, NULL);
+    gt_exit_like(input ? run_passes(input, arguments) : gt_run_request(&gt_rocprofv2, arguments));
 }

@@ -1,6 +1,7 @@
 /* rocprofv3's command line, which comes down to ROCPROF_ variables for each job. */
 #include "cli/cli.h"
 #include "collect/launch.h"
+#include "compat/rocprofv3/counters.h"
 #include "compat/rocprofv3/keys.h"
 #include "compat/rocprofv3/v3_options.h"
 #include "ring/environment.h"
@@ -17,7 +18,7 @@
 enum { HELP_COLUMN = 36, NOT_FOUND = 127 };
 
 static struct gt_v3_job command_line;
-static gt_v3_jobs jobs;
+static gt_v3_jobs jobs, passes; /* the latter of a repeated --pmc */
 
 static int print_help(void)
 {
@@ -57,6 +58,18 @@ static bool is_value(const char *word)
     return word && (word[0] != '-' || !word[1]);
 }
 
+static void move_counters_to_pass(void)
+{
+    struct gt_error unused;
+    size_t place = gt_v3_find("pmc", &unused) - gt_v3_options;
+    if (!command_line.values[place])
+        return;
+    struct gt_v3_job *pass = GT_PUSH(&passes);
+    *pass = (struct gt_v3_job){.folder = "pass"};
+    pass->values[place] = command_line.values[place];
+    command_line.values[place] = NULL;
+}
+
 /* Moves *arguments past one option and its values. */
 static bool parse_option(char *word, char ***arguments, struct gt_error *error)
 {
@@ -66,6 +79,8 @@ static bool parse_option(char *word, char ***arguments, struct gt_error *error)
     const struct gt_v3_option *option = find_option(word, &value, error);
     if (!option)
         return false;
+    if (!strcmp(option->name, "pmc"))
+        move_counters_to_pass();
     if (option->form == GT_V3_LIST) {
         free(command_line.values[option - gt_v3_options]);
         command_line.values[option - gt_v3_options] = NULL;
@@ -126,14 +141,24 @@ static void set_variable(const char *name, char *value)
     free(value);
 }
 
-static char *joined(const char *list, const char *separator)
+static char *joined(const char *start, const char *list, const char *separator)
 {
     gt_buffer text = {0};
+    gt_append(&text, start, strlen(start));
     for (; *list; list++)
         gt_append(&text, *list == *GT_V3_SEPARATOR ? separator : list,
                   *list == *GT_V3_SEPARATOR ? strlen(separator) : 1);
     *GT_PUSH(&text) = '\0';
     return (char *)text.items;
+}
+
+static char *variable_text(const struct gt_v3_option *option, const char *value)
+{
+    if (!strcmp(option->name, "pmc"))
+        return joined("pmc: ", value, " ");
+    if (!strcmp(option->name, "pmc-groups"))
+        return joined("pmc: ", value, "\npmc: ");
+    return joined("", value, strcmp(option->name, "summary-groups") ? "," : "##@@##");
 }
 
 /* The variable has nanoseconds. */
@@ -178,18 +203,20 @@ static bool connect_kokkos(struct gt_error *error)
     return true;
 }
 
-/* pass is 0 where there is only one. */
 static bool set_variables(const struct gt_v3_job *job, size_t pass, struct gt_error *error)
 {
     for (size_t i = 0; gt_v3_options[i].name; i++) {
         const struct gt_v3_option *option = &gt_v3_options[i];
         if (job->values[i] && option->variable)
-            set_variable(option->variable,
-                         joined(job->values[i], option->choices ? "," : "##@@##"));
+            set_variable(option->variable, variable_text(option, job->values[i]));
     }
-    if (pass)
-        set_variable("OUTPUT_PATH",
-                     gt_format("%s/pass_%zu", gt_variable("ROCPROF_OUTPUT_PATH", "."), pass));
+    if (gt_v3_get(job, "pmc") || gt_v3_get(job, "pmc-groups"))
+        set_variable("COUNTER_COLLECTION", gt_format("1"));
+    if (gt_v3_get(job, "extra-counters"))
+        setenv(GT_DEFINITIONS_VARIABLE, gt_v3_get(job, "extra-counters"), 1);
+    if (job->folder)
+        set_variable("OUTPUT_PATH", gt_format("%s/%s_%zu", gt_variable("ROCPROF_OUTPUT_PATH", "."),
+                                              job->folder, pass));
     if (gt_v3_is_on(job, "mangled-kernels"))
         set_variable("DEMANGLE_KERNELS", gt_format("0"));
     const char *least = gt_v3_get(job, "minimum-output-data"),
@@ -201,7 +228,7 @@ static bool set_variables(const struct gt_v3_job *job, size_t pass, struct gt_er
     const char *preload = gt_v3_get(job, "preload") ? gt_v3_get(job, "preload")
                                                     : gt_variable("ROCPROF_PRELOAD", NULL);
     if (preload) {
-        char *first = joined(preload, ":"),
+        char *first = joined("", preload, ":"),
              *all = gt_format("%s:%s", first, gt_variable("LD_PRELOAD", ""));
         setenv("LD_PRELOAD", all, 1);
         free(first);
@@ -226,7 +253,7 @@ static bool enter_job(size_t index, struct gt_error *error)
     clearenv();
     for (char **entry = original; *entry; entry++)
         putenv(*entry);
-    return set_variables(&jobs.items[index], jobs.count > 1 ? index + 1 : 0, error);
+    return set_variables(&jobs.items[index], index + 1, error);
 }
 
 static bool check_job(size_t index, struct gt_error *error)
@@ -240,7 +267,7 @@ static bool check_job(size_t index, struct gt_error *error)
     if (ranks && !gt_find_rank(ranks, 0, &unused))
         return gt_fail(error, "--profile-mpi-ranks: '%s' is not a list of ranks such as 0-3,8",
                        ranks);
-    return enter_job(index, error) && gt_read_request(&gt_rocprofv3, error);
+    return enter_job(index, error) && gt_check_request(&gt_rocprofv3, error);
 }
 
 static void explain(const struct gt_v3_job *job)
@@ -250,8 +277,9 @@ static void explain(const struct gt_v3_job *job)
     for (char **entry = environ; is_talkative && *entry; entry++)
         if (!strncmp(*entry, "ROCPROF_", strlen("ROCPROF_")))
             gt_inform("%s", *entry);
-    if (gt_v3_get(job, "kernel-include-regex") || gt_v3_get(job, "kernel-exclude-regex") ||
-        gt_v3_get(job, "kernel-iteration-range"))
+    if (!gt_v3_get(job, "pmc") && !gt_v3_get(job, "pmc-groups") &&
+        (gt_v3_get(job, "kernel-include-regex") || gt_v3_get(job, "kernel-exclude-regex") ||
+         gt_v3_get(job, "kernel-iteration-range")))
         gt_inform(
             "as with AMD, kernel filters do not apply to tracing; 'gputap record --kernel' does");
 }
@@ -303,11 +331,25 @@ int gt_rocprofv3_main(char **arguments)
     const char *input = gt_v3_get(&command_line, "input");
     if (input && !gt_v3_read_input(input, &jobs, &error))
         return gt_usage_error("%s", error.text);
-    if (!input)
+    if (passes.count)
+        move_counters_to_pass();
+    for (size_t i = 0; i < passes.count; i++)
+        *GT_PUSH(&jobs) = passes.items[i];
+    if (!jobs.count)
         *GT_PUSH(&jobs) = (struct gt_v3_job){0};
-    for (size_t i = 0; i < jobs.count; i++)
+    for (size_t i = 0; i < jobs.count; i++) {
+        jobs.items[i].folder =
+            jobs.count > 1 && !jobs.items[i].folder ? "pass" : jobs.items[i].folder;
         if (!check_job(i, &error))
-            return gt_usage_error("rocprofv3: %s", error.text);
+            return jobs.count > 1 ? gt_usage_error("rocprofv3: run %zu: %s", i + 1, error.text)
+                                  : gt_usage_error("rocprofv3: %s", error.text);
+    }
+    if (gt_v3_is_on(jobs.items, "list-avail")) {
+        enter_job(0, &error);
+        int status = gt_list_available(&gt_rocprofv3);
+        if (status || !*program)
+            return status;
+    }
     if (!*program)
         return gt_usage_error(
             "rocprofv3 needs a program, as in 'rocprofv3 --kernel-trace -- ./app'");

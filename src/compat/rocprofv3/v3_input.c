@@ -2,17 +2,13 @@
  * and whose parser tells the line of every value. */
 #include "compat/rocprofv3/v3_options.h"
 
-#include "base/file.h"
+#include "compat/rocprofv3/counters.h"
+#include "support/document.h"
 
-#include <errno.h>
-#include <iconv.h>
 #include <json-c/json.h>
 #include <strings.h>
-#if GT_HAVE_YAML
-#include <yaml.h>
-#endif
 
-enum { MOST_BYTES = 1 << 20, MOST_DEPTH = 8, GROWTH_IN_UTF8 = 2 };
+enum { MOST_MEBIBYTES = 1, MOST_DEPTH = 8 };
 
 struct input {
     const char *path;
@@ -29,47 +25,6 @@ static bool refuse(const struct input *input, size_t line, const char *subject, 
     return false;
 }
 
-static size_t line_at(const char *text, size_t offset)
-{
-    size_t line = 1;
-    for (size_t i = 0; i < offset && text[i]; i++)
-        line += text[i] == '\n';
-    return line;
-}
-
-/* Leaves UTF-8 without a byte order mark. */
-static bool decode(struct input *input, char *bytes, size_t size)
-{
-    bool is_wide = !strncmp(bytes, "\xff\xfe", 2) || !strncmp(bytes, "\xfe\xff", 2);
-    size_t mark = strncmp(bytes, "\xef\xbb\xbf", 3) ? 0 : 3, room = GROWTH_IN_UTF8 * size;
-    char *from = bytes + mark, *to = input->text = gt_zeroed(room + 1, 1);
-    size -= mark;
-    iconv_t converter = iconv_open("UTF-8", is_wide ? "UTF-16" : "UTF-8");
-    if (converter == (iconv_t)-1) // NOLINT(performance-no-int-to-ptr): iconv's own sign of failure
-        return gt_fail(input->error, "cannot decode %s: %m", input->path);
-    bool is_text = iconv(converter, &from, &size, &to, &room) != (size_t)-1 &&
-                   input->text + strlen(input->text) == to;
-    iconv_close(converter);
-    return is_text ||
-           refuse(input, line_at(input->text, SIZE_MAX), "", "is not text in UTF-8 or UTF-16");
-}
-
-static bool load(struct input *input)
-{
-    char *bytes = gt_zeroed(MOST_BYTES + 2, 1);
-    errno = 0;
-    size_t size = gt_read_file(input->path, bytes, MOST_BYTES + 2);
-    bool loaded = false;
-    if (errno)
-        gt_fail(input->error, "cannot read %s: %m", input->path);
-    else if (size > MOST_BYTES)
-        gt_fail(input->error, "%s is larger than the limit of 1 MiB", input->path);
-    else
-        loaded = decode(input, bytes, size);
-    free(bytes);
-    return loaded;
-}
-
 static bool set(const struct input *input, size_t line, const char *name, const char *value)
 {
     const struct gt_v3_option *option = gt_v3_find(name, input->error);
@@ -78,25 +33,28 @@ static bool set(const struct input *input, size_t line, const char *name, const 
            refuse(input, line, name, input->error->text);
 }
 
-static bool add_job(const struct input *input, size_t line)
+static bool add_job(const struct input *input, size_t line, const char *folder)
 {
     if (input->jobs->count == GT_V3_MOST_JOBS)
         return refuse(input, line, "", "is past the limit of 256 jobs");
-    *GT_PUSH(input->jobs) = (struct gt_v3_job){0};
+    *GT_PUSH(input->jobs) = (struct gt_v3_job){.folder = folder};
     return true;
 }
 
 /* Each "pmc:" line is a job. As with AMD, other lines say nothing. */
-static bool read_lines(const struct input *input)
+static bool read_lines(const struct input *input, char **kernel_line)
 {
     char *rest = input->text;
     for (size_t number = 1; rest; number++) {
         char *line = strsep(&rest, "\n");
-        line[strcspn(line, "#")] = '\0';
-        line += strspn(line, " \t");
-        if (!strncasecmp(line, "pmc", strlen("pmc")) &&
-            !(add_job(input, number) && set(input, number, "pmc", line)))
+        const char *names = gt_counters_of_line(line);
+        if (names && !(add_job(input, number, "pmc") && set(input, number, "pmc", names)))
             return false;
+        line += strspn(line, " \t");
+        if (kernel_line && !strncasecmp(line, "kernel", strlen("kernel")) && strchr(line, ':')) {
+            free(*kernel_line);
+            *kernel_line = gt_format("%s", strchr(line, ':') + 1);
+        }
     }
     return true;
 }
@@ -130,7 +88,7 @@ static bool check_json(const struct input *input)
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     json_object_put(json_tokener_parse_ex(tokener, input->text, (int)strlen(input->text) + 1));
     enum json_tokener_error problem = json_tokener_get_error(tokener);
-    size_t line = line_at(input->text, json_tokener_get_parse_end(tokener));
+    size_t line = gt_line_at(input->text, json_tokener_get_parse_end(tokener));
     json_tokener_free(tokener);
     return problem == json_tokener_success ||
            refuse(input, line, "", json_tokener_error_desc(problem));
@@ -169,6 +127,27 @@ static bool is_null(const yaml_node_t *node)
            (!*text || !strcmp(text, "~") || !strcasecmp(text, "null"));
 }
 
+/* A list within a list, such as a group of counters, becomes one item. NULL if it is neither that
+ * nor a plain value. */
+static char *item_text(yaml_document_t *document, const yaml_node_t *item)
+{
+    if (item->type != YAML_SEQUENCE_NODE)
+        return scalar(item) ? gt_format("%s", scalar(item)) : NULL;
+    gt_buffer text = {0};
+    for (const yaml_node_item_t *at = item->data.sequence.items.start;
+         at < item->data.sequence.items.top; at++) {
+        const char *word = scalar(yaml_document_get_node(document, *at));
+        if (!word || text.count > MOST_MEBIBYTES << 20) {
+            free(text.items);
+            return NULL;
+        }
+        gt_append(&text, " ", text.count > 0);
+        gt_append(&text, word, strlen(word));
+    }
+    *GT_PUSH(&text) = '\0';
+    return (char *)text.items;
+}
+
 static bool read_value(const struct input *input, yaml_document_t *document, const char *name,
                        const yaml_node_t *node)
 {
@@ -185,9 +164,12 @@ static bool read_value(const struct input *input, yaml_document_t *document, con
         return refuse(input, line_of(node), name, "takes one value");
     for (const yaml_node_item_t *at = first; at < end; at++) {
         const yaml_node_t *item = yaml_document_get_node(document, *at);
-        if (!scalar(item) && !option->lacking)
-            return refuse(input, line_of(item), name, "takes a list of plain values");
-        if (!set(input, line_of(item), name, scalar(item) ? scalar(item) : ""))
+        char *text = item_text(document, item);
+        bool is_good = text || option->lacking
+                           ? set(input, line_of(item), name, text ? text : "")
+                           : refuse(input, line_of(item), name, "takes a list of plain values");
+        free(text);
+        if (!is_good)
             return false;
     }
     return true;
@@ -197,7 +179,7 @@ static bool read_job(const struct input *input, yaml_document_t *document, const
 {
     if (job->type != YAML_MAPPING_NODE)
         return refuse(input, line_of(job), "a job", "must map options to their values");
-    bool is_good = add_job(input, line_of(job));
+    bool is_good = add_job(input, line_of(job), "pass");
     for (const yaml_node_pair_t *pair = job->data.mapping.pairs.start;
          is_good && pair < job->data.mapping.pairs.top; pair++) {
         const char *name = scalar(yaml_document_get_node(document, pair->key));
@@ -228,53 +210,14 @@ static bool read_jobs(const struct input *input, yaml_document_t *document)
     return is_good;
 }
 
-static void start_parser(yaml_parser_t *parser, const struct input *input)
-{
-    gt_allocated(yaml_parser_initialize(parser) ? parser : NULL);
-    yaml_parser_set_input_string(parser, (const unsigned char *)input->text, strlen(input->text));
-}
-
-static bool refuse_yaml(const struct input *input, const yaml_parser_t *parser)
-{
-    size_t line = parser->error == YAML_READER_ERROR ? line_at(input->text, parser->problem_offset)
-                                                     : parser->problem_mark.line + 1;
-    return refuse(input, line, "", parser->problem ? parser->problem : "cannot be parsed");
-}
-
-/* libyaml's time grows with the square of the depth. */
-static bool check_depth(const struct input *input)
-{
-    yaml_parser_t parser;
-    start_parser(&parser, input);
-    bool is_good = true;
-    for (int depth = 0, type = 0; is_good && type != YAML_STREAM_END_EVENT;) {
-        yaml_event_t event;
-        is_good = yaml_parser_parse(&parser, &event) || refuse_yaml(input, &parser);
-        type = (int)event.type;
-        depth += (type == YAML_MAPPING_START_EVENT || type == YAML_SEQUENCE_START_EVENT) -
-                 (type == YAML_MAPPING_END_EVENT || type == YAML_SEQUENCE_END_EVENT);
-        if (depth > MOST_DEPTH)
-            is_good = refuse(input, event.start_mark.line + 1, "", "nesting too deep");
-        yaml_event_delete(&event);
-    }
-    yaml_parser_delete(&parser);
-    return is_good;
-}
-
 static bool read_yaml(struct input *input)
 {
-    expand_leading_tabs(input);
-    if (!check_depth(input))
-        return false;
-    yaml_parser_t parser;
     yaml_document_t document;
-    start_parser(&parser, input);
-    bool is_good = yaml_parser_load(&parser, &document) || refuse_yaml(input, &parser);
-    if (is_good) {
-        is_good = read_jobs(input, &document);
-        yaml_document_delete(&document);
-    }
-    yaml_parser_delete(&parser);
+    expand_leading_tabs(input);
+    if (!gt_parse_yaml(input->path, input->text, &document, input->error))
+        return false;
+    bool is_good = read_jobs(input, &document);
+    yaml_document_delete(&document);
     return is_good;
 }
 #else
@@ -284,10 +227,11 @@ static bool read_yaml(struct input *input)
 }
 #endif
 
-bool gt_read_counter_file(const char *path, gt_v3_jobs *jobs, struct gt_error *error)
+bool gt_read_counter_file(const char *path, gt_v3_jobs *jobs, char **kernel_line,
+                          struct gt_error *error)
 {
-    struct input input = {path, NULL, jobs, error};
-    bool is_good = load(&input) && read_lines(&input) &&
+    struct input input = {path, gt_load_text(path, MOST_MEBIBYTES, error), jobs, error};
+    bool is_good = input.text && read_lines(&input, kernel_line) &&
                    (jobs->count || gt_fail(error, "%s has no pmc: line", path));
     free(input.text);
     return is_good;
@@ -298,12 +242,14 @@ bool gt_v3_read_input(const char *path, gt_v3_jobs *jobs, struct gt_error *error
     const char *suffix = strrchr(path, '.') ? strrchr(path, '.') : "";
     bool is_json = !strcasecmp(suffix, ".json");
     if (!strcasecmp(suffix, ".txt"))
-        return gt_read_counter_file(path, jobs, error);
+        return gt_read_counter_file(path, jobs, NULL, error);
     if (!is_json && strcasecmp(suffix, ".yaml") != 0 && strcasecmp(suffix, ".yml") != 0)
         return gt_fail(
             error, "the name of the input file %s must end in .txt, .json, .yaml or .yml", path);
-    struct input input = {path, NULL, jobs, error};
-    bool is_good = load(&input) && (!is_json || check_json(&input)) && read_yaml(&input);
+    struct input input = {path, gt_load_text(path, MOST_MEBIBYTES, error), jobs, error};
+    bool is_good = input.text && (!is_json || check_json(&input)) && read_yaml(&input);
     free(input.text);
+    if (is_good && jobs->count == 1 && !gt_v3_get(jobs->items, "pmc"))
+        jobs->items->folder = NULL;
     return is_good;
 }

@@ -2,11 +2,9 @@
 
 #include <ctype.h>
 
-#define COUNTERS "hardware counters"
 #define SAMPLING "PC sampling"
 #define THREAD_TRACE "thread trace"
 #define NO_EFFECT "accepted; "
-#define FILTER "accepted; as with AMD it selects for counters and thread trace, not for tracing"
 
 enum { MOST_VALUE_BYTES = 64 << 10 };
 
@@ -19,7 +17,7 @@ enum { MOST_VALUE_BYTES = 64 << 10 };
 const struct gt_v3_option gt_v3_options[] = {
     SWITCH("help", 'h', NULL, "show this text"),
     SWITCH("version", 'v', NULL, "show the version"),
-    VALUE("input", 'i', NULL, "a .json or .yaml file of jobs, with these options as keys", NULL),
+    VALUE("input", 'i', NULL, "a .txt file of pmc: lines, or a .json or .yaml file of jobs", NULL),
     VALUE("output-file", 'o', "OUTPUT_FILE_NAME", "how the files' names start (default: %hostname%/%pid%)", NULL),
     VALUE("output-directory", 'd', "OUTPUT_PATH", "their folder", NULL),
     LIST("output-format", 'f', "OUTPUT_FORMAT", "(default: rocpd)", " csv json pftrace otf2 rocpd "),
@@ -66,9 +64,15 @@ const struct gt_v3_option gt_v3_options[] = {
     LIST("preload", 0, NULL, "libraries to put first in LD_PRELOAD", NULL),
     SWITCH("echo", 0, NULL, "print the command in place of running it"),
 
-    VALUE("kernel-include-regex", 0, NULL, FILTER, NULL),
-    VALUE("kernel-exclude-regex", 0, NULL, "the same", NULL),
-    LIST("kernel-iteration-range", 0, NULL, "the same", NULL),
+    LIST("pmc", 0, "COUNTERS", "counters for each kernel; repeat it for further runs", NULL),
+    LIST("pmc-groups", 0, "COUNTER_GROUPS", NULL, NULL),
+    VALUE("pmc-group-interval", 0, "COUNTER_GROUPS_INTERVAL", NULL, NULL),
+    SWITCH("list-avail", 'L', NULL, "list the counters"),
+    VALUE("extra-counters", 'E', NULL, "a file that defines more counters", NULL),
+    VALUE("kernel-include-regex", 0, "KERNEL_FILTER_INCLUDE_REGEX", "count only these kernels; tracing is not affected", NULL),
+    VALUE("kernel-exclude-regex", 0, "KERNEL_FILTER_EXCLUDE_REGEX", "do not count these", NULL),
+    LIST("kernel-iteration-range", 0, "KERNEL_FILTER_RANGE", "count only these launches of each, such as 1 5-8", NULL),
+
     SWITCH("disable-signal-handlers", 0, NULL, NO_EFFECT "gputap installs none"),
     VALUE("perfetto-buffer-size", 0, NULL, NO_EFFECT "there is no buffer that could overflow", NULL),
     VALUE("perfetto-shmem-size-hint", 0, NULL, "the same", NULL),
@@ -78,14 +82,9 @@ const struct gt_v3_option gt_v3_options[] = {
     SWITCH("readlink", 0, NULL, NULL),
     SWITCH("realpath", 0, NULL, NULL),
 
-    LACKING("pmc", 0, GT_V3_LIST, "COUNTERS", COUNTERS),
-    LACKING("pmc-groups", 0, GT_V3_LIST, "COUNTER_GROUPS", COUNTERS),
-    LACKING("pmc-group-interval", 0, GT_V3_VALUE, NULL, COUNTERS),
-    LACKING("extra-counters", 'E', GT_V3_VALUE, NULL, COUNTERS),
-    LACKING("list-avail", 'L', GT_V3_SWITCH, NULL, COUNTERS),
-    LACKING("replay-mode", 0, GT_V3_VALUE, NULL, COUNTERS),
-    LACKING("kernel-replay-*", 0, GT_V3_SWITCH, NULL, COUNTERS),
-    LACKING("spm*", 0, GT_V3_LIST, NULL, COUNTERS),
+    LACKING("replay-mode", 0, GT_V3_VALUE, NULL, "kernel replay"),
+    LACKING("kernel-replay-*", 0, GT_V3_SWITCH, NULL, "kernel replay"),
+    LACKING("spm*", 0, GT_V3_LIST, NULL, "streaming counters"),
     LACKING("pc-sampling-beta-enabled", 0, GT_V3_SWITCH, NULL, SAMPLING),
     LACKING("pc-sampling-*", 0, GT_V3_VALUE, "PC_SAMPLING_METHOD", SAMPLING),
     LACKING("advanced-thread-trace", 0, GT_V3_SWITCH, "ADVANCED_THREAD_TRACE", THREAD_TRACE),

@@ -24,6 +24,7 @@ extern const struct gt_v3_option gt_v3_options[];
  * and what was not given is NULL. */
 struct gt_v3_job {
     char *values[GT_V3_MOST_OPTIONS];
+    const char *folder; /* "pass" or "pmc", if its files go to one with its number; else NULL */
 };
 #define GT_V3_SEPARATOR "\n"
 typedef GT_ARRAY(struct gt_v3_job) gt_v3_jobs;
@@ -38,7 +39,9 @@ bool gt_v3_is_on(const struct gt_v3_job *job, const char *name);
 
 /* Reads a .txt, .json or .yaml file. The message has the file and the line. */
 bool gt_v3_read_input(const char *path, gt_v3_jobs *jobs, struct gt_error *error);
-/* The first of these, whatever the file's name. */
-bool gt_read_counter_file(const char *path, gt_v3_jobs *jobs, struct gt_error *error);
+/* The first of these, whatever the file's name. Unless kernel_line is NULL, it gets the names of
+ * the last "kernel:" line, which the caller frees. */
+bool gt_read_counter_file(const char *path, gt_v3_jobs *jobs, char **kernel_line,
+                          struct gt_error *error);
 
 #endif

@@ -1,4 +1,5 @@
 /* The ROCPROF_ variables, and the ROCPROFILER_ ones of the SDK's first tool library. */
+#include "compat/rocprofv3/counters.h"
 #include "compat/rocprofv3/v3_options.h"
 
 #include <strings.h>
@@ -100,12 +101,10 @@ static bool read_summary(struct gt_request *request, const struct gt_v3_job *job
                          const char *prefix, struct gt_error *error)
 {
     static const char *groups[MOST_GROUPS];
-    static char *group_texts;
     struct gt_summary_options *summary = &request->export.summary;
     const char *given = gt_v3_get(job, "summary-groups"),
                *file = gt_v3_get(job, "summary-output-file");
-    free(group_texts);
-    for (char *group = group_texts = given ? gt_format("%s", given) : NULL; group;) {
+    for (char *group = given ? gt_keep(request, gt_format("%s", given)) : NULL; group;) {
         if (summary->group_count == MOST_GROUPS)
             return gt_fail(error, "there may be up to %d summary groups", MOST_GROUPS);
         groups[summary->group_count++] = group;
@@ -162,6 +161,52 @@ static bool read_outputs(struct gt_request *request, const struct gt_v3_job *job
     return is_good;
 }
 
+/* AMD's expressions are ECMAScript's. Of what people use, only \d would mean something else here.
+ */
+static const char *read_pattern(struct gt_request *request, const char *pattern)
+{
+    if (!pattern)
+        return NULL;
+    gt_buffer text = {0};
+    for (bool in_brackets = false; *pattern; pattern++) {
+        size_t length = *pattern == '\\' && pattern[1] ? 2 : 1;
+        const char *digit = in_brackets ? "0-9" : "[0-9]";
+        bool is_digit = length == 2 && pattern[1] == 'd';
+        gt_append(&text, is_digit ? digit : pattern, is_digit ? strlen(digit) : length);
+        in_brackets = *pattern == '[' || (in_brackets && *pattern != ']');
+        pattern += length - 1;
+    }
+    *GT_PUSH(&text) = '\0';
+    return gt_keep(request, (char *)text.items);
+}
+
+static bool read_counters(struct gt_request *request, const struct gt_v3_job *job,
+                          struct gt_error *error)
+{
+    struct gt_counter_request *counters = &request->counters;
+    const char *list = gt_v3_get(job, "pmc"), *groups = gt_v3_get(job, "pmc-groups");
+    const char *interval = gt_v3_get(job, "pmc-group-interval");
+    bool counts = true;
+    if (!gt_read_switch("ROCPROF_COUNTER_COLLECTION", &counts, error))
+        return false;
+    if (!counts)
+        return true;
+    if (list && groups)
+        return gt_fail(error, "pmc and pmc_groups cannot be used together");
+    char *end = NULL;
+    unsigned long turn = interval ? strtoul(interval, &end, 10) : 1;
+    if ((end && *end) || !turn || turn > UINT32_MAX)
+        return gt_fail(error, "pmc_group_interval takes a number of kernels, not '%s'", interval);
+    counters->rotation = groups ? (uint32_t)turn : 0;
+    counters->included = read_pattern(request, gt_v3_get(job, "kernel-include-regex"));
+    counters->excluded = read_pattern(request, gt_v3_get(job, "kernel-exclude-regex"));
+    counters->iterations = gt_variable("ROCPROF_KERNEL_FILTER_RANGE", NULL);
+    if (!gt_want_counters(request, list ? list : groups, error))
+        return false;
+    return !list || counters->list_count == 1 ||
+           gt_fail(error, "ROCPROF_COUNTERS takes one line; ROCPROF_COUNTER_GROUPS takes several");
+}
+
 static bool read_job(struct gt_request *request, struct gt_v3_job *job, struct gt_error *error)
 {
     struct gt_export_options *export = &request->export;
@@ -177,6 +222,8 @@ static bool read_job(struct gt_request *request, struct gt_v3_job *job, struct g
          export->summary.group_count))
         return gt_fail(error,
                        "statistics and summaries need something to trace, such as --kernel-trace");
+    if (!read_counters(request, job, error))
+        return false;
     export->kernel_names = !demangles                             ? GT_MANGLED_NAMES
                            : gt_v3_is_on(job, "truncate-kernels") ? GT_TRUNCATED_NAMES
                                                                   : GT_DEMANGLED_NAMES;
