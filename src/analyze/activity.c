@@ -36,7 +36,8 @@ static json_object *describe_process(const struct gt_trace *trace, uint32_t inde
     uint32_t type = state->record.type;
     int32_t result = state->record.result;
     gt_put_text(process, "state", states[type]);
-    gt_put_known(process, "exit_status", (uint64_t)result, type == GT_EXITED && result >= 0);
+    gt_put_known(process, "exit_status", (uint64_t)result,
+                 (type == GT_EXITED || type == GT_VANISHED) && result >= 0);
     gt_put_known(process, "signal", (uint64_t)result, type == GT_KILLED);
     uint64_t begin = gt_trace_status(trace)->begin;
     gt_put_number(process, "last_seen_ns", state->record.end - GT_MIN(begin, state->record.end));
@@ -184,7 +185,9 @@ static char *ending_of(const json_object *process)
     if (gt_get(process, "signal"))
         return gt_format("was killed by signal %d (%s)", signal_number, strsignal(signal_number));
     if (gt_get(process, "exit_status"))
-        return gt_format("exited with status %" PRId64, gt_get_signed(process, "exit_status"));
+        return gt_format("%s with status %" PRId64,
+                         strcmp(state, "vanished") ? "exited" : "ended without its exit handlers,",
+                         gt_get_signed(process, "exit_status"));
     if (!strcmp(state, "vanished"))
         return gt_format("ended without its exit handlers, by a signal or _exit");
     if (!strcmp(state, "replaced"))

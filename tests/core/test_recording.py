@@ -106,6 +106,9 @@ def test_any_death_keeps_everything_and_is_named(ending, status, state, complete
     assert (report["lost"], report["complete"]) == (0, complete)
     last = events(trace, "state")[-1]
     assert (last["type"], last["result"]) == state
+    (process,) = report["processes"]
+    if state[0] != REPLACED:
+        assert process["signal" if status < 0 else "exit_status"] == abs(status)
 
 
 def test_the_end_of_a_child_is_named_too():
