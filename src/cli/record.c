@@ -264,9 +264,14 @@ static void summarize(const struct gt_run *run)
     struct gt_error error;
     if (run->output.aside[0])
         gt_inform("the earlier file of that name is now %s", run->output.aside);
+    if (run->output.others_aside)
+        gt_inform("an earlier job's other files in that folder now end in .old (%u)",
+                  run->output.others_aside);
+    /* The disk may be what it waits for, so the trace is not read. */
     if (run->is_stuck)
-        gt_inform("the collector does not answer; the next gputap command recovers what it left");
-    if (!stat(path, &status) && !S_ISREG(status.st_mode))
+        gt_inform("the collector does not answer; it or the next gputap command will finish %s",
+                  path);
+    if (run->is_stuck || (!stat(path, &status) && !S_ISREG(status.st_mode)))
         return;
     struct gt_trace *trace = gt_trace_open(&path, 1, &error);
     if (!trace) {

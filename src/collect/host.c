@@ -119,14 +119,22 @@ void gt_raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+/* Each command looks through /tmp, which is too large to sort on a login node. */
+static _Thread_local const char *wanted_prefix;
+
+static int is_wanted(const struct dirent *entry)
+{
+    return !strncmp(entry->d_name, wanted_prefix, strlen(wanted_prefix));
+}
+
 void gt_each_entry(int folder, const char *prefix, void (*visit)(void *context, const char *name),
                    void *context)
 {
     struct dirent **entries;
-    int count = scandirat(folder, ".", &entries, NULL, versionsort);
+    wanted_prefix = prefix;
+    int count = scandirat(folder, ".", &entries, is_wanted, versionsort);
     for (int i = 0; i < count; i++) {
-        if (!strncmp(entries[i]->d_name, prefix, strlen(prefix)))
-            visit(context, entries[i]->d_name);
+        visit(context, entries[i]->d_name);
         free(entries[i]);
     }
     if (count >= 0)

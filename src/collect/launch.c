@@ -18,6 +18,7 @@
 enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, SIGNALLED = 128 };
 enum { MOST_COLLECTORS = 4 };
 #define ANSWER_PATIENCE (30 * GT_SECOND)
+#define INTERRUPTED_PATIENCE (2 * GT_SECOND)
 /* Workers often end a moment after the program that started them. */
 #define STRAGGLER_GRACE (250 * GT_MILLISECOND)
 
@@ -38,6 +39,7 @@ struct launcher {
     int collectors;
     struct gt_witness witness;
     int lock; /* keeps the recording open */
+    bool was_interrupted;
 };
 
 char *gt_installed_path(const char *relative)
@@ -93,11 +95,12 @@ bool gt_collect_for_guest(const char *wanted, struct gt_recording_options *optio
 
 static void take_signals(void)
 {
-    static const int awaited[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                  SIGUSR1, SIGUSR2, SIGALRM, SIGABRT, SIGXCPU};
-    sigemptyset(&signals.awaited);
-    for (size_t i = 0; i < GT_COUNT(awaited); i++)
-        sigaddset(&signals.awaited, awaited[i]);
+    /* The shell must see us stop, and the others are about what we did ourselves. */
+    static const int our_own[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGPIPE, SIGXFSZ,
+                                  SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGTRAP, SIGSYS};
+    sigfillset(&signals.awaited);
+    for (size_t i = 0; i < GT_COUNT(our_own); i++)
+        sigdelset(&signals.awaited, our_own[i]);
     /* A closed stderr or a size limit must not change how we end. */
     sigset_t blocked = signals.awaited;
     sigaddset(&blocked, SIGPIPE);
@@ -159,6 +162,7 @@ static int wait_for_program(struct launcher *launcher)
             replace_dead_collector(launcher);
             continue;
         }
+        launcher->was_interrupted |= signal.si_signo == SIGINT;
         bool program_got_it = gt_witness_saw(&launcher->witness, signal.si_signo) &&
                               getpgid(launcher->program) == getpgrp();
         if (!program_got_it && signal.si_pid != launcher->program)
@@ -167,11 +171,21 @@ static int wait_for_program(struct launcher *launcher)
     return status;
 }
 
+/* The collector finishes the trace without us. After any other signal we stay, because our end
+ * may be that of a container or a job. */
+static bool user_is_waiting(const struct launcher *launcher)
+{
+    sigset_t pending;
+    return launcher->was_interrupted || (!sigpending(&pending) && sigismember(&pending, SIGINT));
+}
+
 static bool ask_collector(struct launcher *launcher)
 {
     struct gt_session_page *page = launcher->recording.session.page;
     uint32_t ticket = gt_send_request(page, GT_NO_ORDER), beat = page->heartbeat;
-    for (uint64_t last_sign = gt_now_ns(); gt_now_ns() - last_sign < ANSWER_PATIENCE;) {
+    for (uint64_t last_sign = gt_now_ns();
+         gt_now_ns() - last_sign <
+         (user_is_waiting(launcher) ? INTERRUPTED_PATIENCE : ANSWER_PATIENCE);) {
         replace_dead_collector(launcher);
         if (launcher->collector <= 0)
             return page->closed;
@@ -221,8 +235,9 @@ static bool launch(struct launcher *launcher, char *const *arguments, const char
     gt_keep_output(output);
     launcher->collector = gt_fork_collector(session, output->fd, NULL);
     close(output->fd);
-    run->output = *output;
     launcher->witness = gt_witness_start();
+    gt_set_earlier_job_aside(output);
+    run->output = *output;
     run->status = wait_for_program(launcher);
     gt_witness_stop(&launcher->witness);
     wait_for_trace(launcher, run);

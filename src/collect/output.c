@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -26,7 +27,8 @@ static bool lock(int fd)
 static bool is_named(int fd, const char *path)
 {
     struct stat opened, named;
-    return fstat(fd, &opened) || (!lstat(path, &named) && opened.st_ino == named.st_ino);
+    return fstat(fd, &opened) ||
+           (lstat(path, &named) ? errno != ENOENT : opened.st_ino == named.st_ino);
 }
 
 /* Fails with ENOENT for another's file. */
@@ -90,6 +92,13 @@ static enum claim set_aside(struct gt_output *output, const struct stat *status)
     return claim;
 }
 
+static int64_t changed_at(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) ? -1
+                              : status.st_mtim.tv_sec * (int64_t)GT_SECOND + status.st_mtim.tv_nsec;
+}
+
 static enum claim write_header(struct gt_output *output, uint64_t recording)
 {
     struct gt_file_header header = gt_file_header(recording);
@@ -129,8 +138,21 @@ static enum claim try_name(struct gt_output *output, uint64_t recording, bool ma
     return may_replace ? set_aside(output, &status) : TAKEN;
 }
 
+/* A link to a folder is how users reach their scratch space, and how others could steer us. */
+static bool is_strangers_link(const char *wanted)
+{
+    struct stat link, target;
+    char *name = gt_format("%s", wanted);
+    for (size_t length = strlen(name); length > 1 && name[length - 1] == '/';)
+        name[--length] = '\0';
+    bool is = !lstat(name, &link) && S_ISLNK(link.st_mode) && link.st_uid &&
+              link.st_uid != geteuid() && !stat(name, &target) && S_ISDIR(target.st_mode);
+    free(name);
+    return is;
+}
+
 /* The wanted name, with a folder completed and the rank added, and without its suffix. */
-static char *stem_of(const char *wanted, const char **suffix)
+static char *stem_of(const char *wanted, const char **suffix, bool *is_folder)
 {
     struct stat status;
     size_t length = strlen(wanted), suffix_length = strlen(GT_TRACE_SUFFIX);
@@ -138,9 +160,9 @@ static char *stem_of(const char *wanted, const char **suffix)
     if (has_slash)
         mkdir(wanted, ACCESSPERMS);
     bool exists = !stat(wanted, &status);
-    char *path = has_slash || (exists && S_ISDIR(status.st_mode))
-                     ? gt_format("%s%s" GT_DEFAULT_TRACE, wanted, has_slash ? "" : "/")
-                     : gt_format("%s", wanted);
+    *is_folder = has_slash || (exists && S_ISDIR(status.st_mode));
+    char *path = *is_folder ? gt_format("%s%s" GT_DEFAULT_TRACE, wanted, has_slash ? "" : "/")
+                            : gt_format("%s", wanted);
     length = strlen(path);
     bool has_suffix =
         length > suffix_length && !strcmp(path + length - suffix_length, GT_TRACE_SUFFIX);
@@ -158,8 +180,11 @@ bool gt_claim_output(struct gt_output *output, const char *wanted, uint64_t reco
                      bool may_replace, struct gt_error *error)
 {
     *output = (struct gt_output){.first_definition = GT_FIRST_DYNAMIC_ID};
+    if (is_strangers_link(wanted))
+        return gt_fail(error, "%s is a link that another user made; name the folder itself",
+                       wanted);
     const char *suffix;
-    char *stem = stem_of(wanted, &suffix);
+    char *stem = stem_of(wanted, &suffix, &output->is_in_folder);
     struct gt_host host = gt_this_host();
     enum claim claim = TAKEN;
     for (int attempt = 0, number = 0;
@@ -174,6 +199,8 @@ bool gt_claim_output(struct gt_output *output, const char *wanted, uint64_t reco
         number += claim == TAKEN;
     }
     free(stem);
+    if (claim == CLAIMED)
+        output->created_at = changed_at(output->fd);
     return claim == CLAIMED || gt_fail(error, "cannot write %s: %m", output->path);
 }
 
@@ -193,6 +220,45 @@ void gt_keep_output(struct gt_output *output)
     if (rename(numbered, output->aside))
         *end = '.';
     free(numbered);
+}
+
+struct earlier_job {
+    struct gt_output *output;
+    int folder;
+    int32_t ranks; /* these have recorders of their own */
+};
+
+static void set_member_aside(void *context, const char *name)
+{
+    static const char ranked[] = "trace.rank+([0-9])" GT_TRACE_SUFFIX,
+                      any[] = "trace?(.rank+([0-9]))?(.*-+([0-9]))" GT_TRACE_SUFFIX;
+    struct earlier_job *job = context;
+    if (fnmatch(any, name, FNM_EXTMATCH) || !strcmp(name, basename(job->output->path)) ||
+        (!fnmatch(ranked, name, FNM_EXTMATCH) &&
+         strtol(name + strlen("trace.rank"), NULL, 10) < job->ranks))
+        return;
+    int fd = openat(job->folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    char aside[NAME_MAX + sizeof ".old"];
+    snprintf(aside, sizeof aside, "%s.old", name);
+    if (changed_at(fd) <= job->output->created_at && lock(fd))
+        job->output->others_aside += !renameat(job->folder, name, job->folder, aside);
+    close(fd);
+}
+
+void gt_set_earlier_job_aside(struct gt_output *output)
+{
+    struct earlier_job job = {output, -1, gt_rank() < 0 ? 0 : gt_job_size()};
+    if (!output->is_in_folder || gt_rank() > 0 || job.ranks < 0)
+        return;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s", (int)(basename(output->path) - output->path),
+             output->path);
+    if ((job.folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return;
+    gt_each_entry(job.folder, "trace", set_member_aside, &job);
+    close(job.folder);
 }
 
 void gt_undo_output(struct gt_output *output)

@@ -10,7 +10,9 @@ struct gt_output {
     int fd;
     char path[PATH_MAX];  /* as the user would name it */
     char aside[PATH_MAX]; /* where the file that had this name is, or "" */
-    uint32_t first_definition;
+    uint32_t first_definition, others_aside;
+    int64_t created_at; /* by the file system's clock */
+    bool is_in_folder;  /* the user named the folder, and we the file */
 };
 
 /* wanted is a file or a folder; the rank, if there is one, goes into the name. A file of the same
@@ -20,7 +22,9 @@ bool gt_claim_output(struct gt_output *output, const char *wanted, uint64_t reco
                      bool may_replace, struct gt_error *error);
 /* Once the program runs: names the file that was set aside PATH.old. */
 void gt_keep_output(struct gt_output *output);
-/* If it does not: puts everything back. */
+/* A folder reads as one trace, so the files in it that no rank of this job replaces become .old. */
+void gt_set_earlier_job_aside(struct gt_output *output);
+/* If the program does not run: puts everything back. */
 void gt_undo_output(struct gt_output *output);
 
 /* Opens and locks the file of this recording, or fails with ENOENT if it is gone and with EAGAIN if

@@ -15,22 +15,45 @@ const char *const gt_kept_variables[] = {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DE
                                          "OMPI_COMM_WORLD_SIZE", "SLURM_JOB_ID",
                                          "SLURM_NTASKS",         NULL};
 
+static int32_t number_in(const char *variable)
+{
+    const char *text = variable ? getenv(variable) : NULL;
+    char *end;
+    long number = text ? strtol(text, &end, 10) : -1;
+    return number >= 0 && number <= INT32_MAX && end != text && !*end ? (int32_t)number : -1;
+}
+
+/* Inner launchers come first. */
+static const struct launcher {
+    const char *rank, *size;
+    bool numbers_scripts; /* a batch script or an interactive shell is its task 0 too */
+} launchers[] = {{"RANK", "WORLD_SIZE", false},
+                 {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", false},
+                 {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", false},
+                 {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", false}, /* it has none of its own */
+                 {"PMI_RANK", "PMI_SIZE", false},
+                 {"PALS_RANKID", NULL, false},
+                 {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", false},
+                 {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", true}};
+
+static struct launcher our_launcher(void)
+{
+    for (const struct launcher *each = launchers; each < launchers + GT_COUNT(launchers); each++) {
+        int32_t rank = number_in(each->rank);
+        if (rank > 0 || (!rank && (!each->numbers_scripts || number_in(each->size) > 1)))
+            return *each;
+    }
+    return (struct launcher){0};
+}
+
 int32_t gt_rank(void)
 {
-    /* Inner launchers come first. */
-    static const char *const sources[] = {
-        "RANK",     "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMIX_RANK",
-        "PMI_RANK", "PALS_RANKID",          "FLUX_TASK_RANK",      "SLURM_PROCID"};
-    for (size_t i = 0; i < GT_COUNT(sources); i++) {
-        const char *text = getenv(sources[i]);
-        if (!text)
-            continue;
-        char *end;
-        long rank = strtol(text, &end, 10);
-        if (end != text && !*end && rank >= 0 && rank <= INT32_MAX)
-            return (int32_t)rank;
-    }
-    return -1;
+    return number_in(our_launcher().rank);
+}
+
+int32_t gt_job_size(void)
+{
+    return number_in(our_launcher().size);
 }
 
 enum place { FIRST, LAST };

@@ -13,6 +13,8 @@ extern const char *const gt_kept_variables[];
 
 /* The rank that a job's launcher gave this process, or -1. */
 int32_t gt_rank(void);
+/* How many ranks that launcher has started, or -1 if it does not say. */
+int32_t gt_job_size(void);
 
 /* Makes the runtimes of this process and its children load the guest library at this path, and
  * makes that join the session. What the user has set stays. Returns false when out of memory. */

@@ -85,7 +85,9 @@ def test_closed_streams_stay_closed():
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
+@pytest.mark.parametrize(
+    "number", [signal.SIGTERM, signal.SIGINT, signal.SIGWINCH, signal.SIGRTMIN]
+)
 def test_a_signal_reaches_the_program_once(send, number):
     with started(GPUTAP, "record", "--", sys.executable, "-c", COUNTER, int(number)) as recorder:
         assert recorder.stdout.readline() == "ready\n"
@@ -189,6 +191,19 @@ def test_a_planted_link_is_not_written_through(make_link):
     gputap("record", EMIT, "calls", 2)
     assert Path("precious").read_text() == "mine"
     assert totals("trace.gputap")["call_count"] == 2
+
+
+def test_a_link_to_a_folder_is_followed_only_if_it_is_ours():
+    Path("scratch").mkdir()
+    os.symlink("scratch", "out")
+    gputap("record", "-o", "out", EMIT, "calls", 2)
+    assert os.listdir("scratch") == ["trace.gputap"]
+    # Only root can give a link away.
+    for name in ("out", "out/") if os.geteuid() == 0 else ():
+        os.lchown("out", 65534, 65534)
+        refused = gputap("record", "-o", name, EMIT, "calls", 3, status=1)
+        assert "link that another user made" in refused.stderr
+        assert totals("scratch")["call_count"] == 2
 
 
 def test_a_run_without_gpu_work_says_why_that_may_be():

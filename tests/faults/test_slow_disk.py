@@ -39,5 +39,21 @@ def test_the_program_runs_on_while_a_write_hangs(kills_collector):
     assert report["complete"] == (report["lost"] == 0)
 
 
+def test_control_c_does_not_wait_for_the_disk():
+    stall = Path("stall").resolve()
+    stall.touch()
+    env = {"LD_PRELOAD": PROGRAMS / "libstall.so", "STALL_FILE": stall}
+    with emitting.recording("calls 9 say ready read", env=env) as recorder:
+        try:
+            recorder.stdout.readline()
+            emitting.wait_until(lambda: stall.stat().st_size)
+            os.killpg(recorder.pid, signal.SIGINT)
+            assert "does not answer" in recorder.communicate(timeout=20)[1]
+        finally:
+            stall.unlink()
+    assert recorder.returncode == -signal.SIGINT
+    emitting.wait_until(lambda: totals("run.gputap")["call_count"] == 9)
+
+
 def is_asleep(pid):
     return Path(f"/proc/{pid}/stat").read_text().split()[2] == "S"

@@ -1,5 +1,6 @@
 """Jobs under the real Open MPI, Slurm and torchrun, on hosts in namespaces of their own."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 
 import emitting
 import stand_in
-from harness import GPUTAP, events, gputap, report, run
+from harness import GPUTAP, events, gputap, report, run, started
 
 HERE = Path(__file__).parent
 CLUSTER, SLURM = HERE / "cluster.sh", HERE / "slurm.sh"
@@ -100,3 +101,36 @@ def test_eight_ranks_with_workers_that_are_terminated():
     calls = [(row["process"], row["id"]) for row in rows if row["kind"] == "call"]
     assert len(calls) == len(set(calls)) == 8 * 2 * 114
     assert "rank 7" in gputap("report", ".").stdout
+
+
+def test_a_folder_that_is_used_again_holds_only_the_new_job():
+    def job(ranks, calls):
+        for rank in reversed(range(ranks)):
+            env = {"PMI_RANK": rank, "PMI_SIZE": ranks}
+            messages = run(*RECORD, emitting.EMIT, "calls", calls, env=env).stderr
+        assert emitting.totals("job")["call_count"] == ranks * calls
+        return messages
+
+    job(4, 100)
+    shutil.copy("job/trace.rank3.gputap", "job/trace.node2-1.gputap")
+    assert "now end in .old (3)" in job(2, 10)
+    assert emitting.totals("job/trace.rank3.gputap.old")["call_count"] == 100
+    run(*RECORD, emitting.EMIT, "calls", 7)
+    assert emitting.totals("job")["call_count"] == 7
+    job(2, 1)
+
+    shutil.copy("job/trace.rank0.gputap", "job/trace.best.gputap")
+    with started(*RECORD, *emitting.command("say ready read"), env={"PMI_RANK": 5}) as running:
+        running.stdout.readline()
+        run(*RECORD, "true")
+        running.communicate("\n")
+    kept = {path.name for path in Path("job").glob("*.gputap")}
+    assert kept == {"trace.gputap", "trace.best.gputap", "trace.rank5.gputap"}
+
+
+@pytest.mark.full
+def test_a_batch_script_and_a_lone_task_are_no_ranks():
+    Path("batch").write_text(f"#!/bin/sh\n'{GPUTAP}' record -o batch.gputap true\n")
+    script = 'sbatch --wait -n2 batch && srun -n1 "$@"'
+    run(CLUSTER, SLURM, "sh", "-c", script, "sh", GPUTAP, "record", "true")
+    assert {path.name for path in Path().glob("*.gputap")} == {"batch.gputap", "trace.gputap"}
