@@ -6,9 +6,10 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from bench.harness import BUILD, GPUTAP, Benchmark, Row, Sample, at_least, at_most, execute
+from bench.harness import BUILD, GPUTAP, Benchmark, Row, Sample, at_least, at_most, execute, record
 
 TOOL = BUILD / "bin/gputap"
 EMIT = BUILD / "tests/emit"
@@ -63,6 +64,29 @@ def collect(step: str, events: int) -> Sample:
         return Sample(figures, captured=found / events)
 
 
+def seconds_for(events: int) -> tuple[float, float, float]:
+    """To record and to report, and the share that was captured."""
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder) / "run.gputap"
+        recording = milliseconds(TOOL, "record", "-o", trace, EMIT, "calls", events)
+        begin = time.monotonic()
+        found, _ = report_with_peak(trace)
+        return recording / 1e3, time.monotonic() - begin, found / events
+
+
+def growth() -> Sample:
+    few, many = seconds_for(10**7), seconds_for(10**8)
+    ratios = {"record": many[0] / few[0], "report": many[1] / few[1]}
+    return Sample(ratios, captured=min(few[2], many[2]))
+
+
+def on_threads(threads: int) -> Sample:
+    """Ten million calls in all. With more threads than cores, only processor time compares."""
+    run = record(EMIT, "threads", threads, "time", 10**7 // threads)
+    costs = [json.loads(line)["cpu_ns"] for line in run.stdout.splitlines()]
+    return Sample({"ns": sum(costs) / threads}, captured=run.count("api") / (11 * 10**6))
+
+
 def collecting(name: str, step: str, events: int, rows: list[Row]) -> Benchmark:
     return Benchmark(name, {GPUTAP: lambda: collect(step, events)}, rows)
 
@@ -82,6 +106,14 @@ def benchmarks() -> Iterator[Benchmark]:
                 Row(f"start after {size} calls", "start_ms", "ms", [at_most(50)]),
             ],
         )
+    rows = [
+        Row(f"{command}, 100M calls against 10M", command, "times", [at_most(10)])
+        for command in ("record", "report")
+    ]
+    yield Benchmark("growth", {GPUTAP: growth}, rows)
+    for threads in (1, 16):
+        row = Row(f"Recording a call, {threads} at once", "ns", "ns", [at_most(35)])
+        yield Benchmark(f"threads {threads}", {GPUTAP: partial(on_threads, threads)}, [row])
     yield collecting(
         "collect kernels",
         "kernels",

@@ -111,3 +111,9 @@ def benchmarks() -> Iterator[Benchmark]:
         yield benchmark(f"{name}-calls", Job(*runtime, calls=1_000_000, launches=0), rows)
         rows = work_rows(f"100k {name} launches", {})
         yield benchmark(f"{name}-launches", Job(*runtime, calls=0, launches=100_000), rows)
+
+    # HIP compiles for a second when it starts, and the spread of that exceeds what we add.
+    workloads = BUILD / "tests/amd-stand-in"
+    env = {**stand_in, "CODE_OBJECT": workloads / "kernels.hsaco"}
+    job = Job(workloads / "rocm-6.3.3/hsa_footprint", "", env, calls=0, launches=0)
+    yield benchmark("HSA-start", job, rest_rows("HSA")[:1])

@@ -43,12 +43,14 @@ static void make_calls(long count)
 static void time_calls(long count)
 {
     make_calls(count / 10);
-    uint64_t begin = gt_now_ns();
+    uint64_t cpu = gt_clock_ns(CLOCK_THREAD_CPUTIME_ID), begin = gt_now_ns();
     for (long i = 0; i < count; i++) {
         struct gt_record record = gt_call_leave(gt_call_enter(FUNCTION), FUNCTION, 0);
         GT_EMIT(&record);
     }
-    printf("{\"call_ns\": %.2f}\n", (double)(gt_now_ns() - begin) / (double)count);
+    double wall = (double)(gt_now_ns() - begin);
+    printf("{\"call_ns\": %.2f, \"cpu_ns\": %.2f}\n", wall / (double)count,
+           (double)(gt_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu) / (double)count);
 }
 
 static uint64_t launch(void)
