@@ -202,6 +202,20 @@ static void memory(void)
     HSA(hsa_amd_memory_pool_free(host));
 }
 
+/* Prints how many kernels it has seen end, until it is killed. */
+static void endless(void)
+{
+    hsa_signal_t done = new_signal();
+    for (int seen = 0, round = 1;; round = round % 40 + 1) {
+        hsa_signal_store_relaxed(done, 1);
+        for (int i = 1; i <= round; i++)
+            launch(DISPATCH, raw_kernel, i == round ? done : (hsa_signal_t){0});
+        wait_for(done);
+        printf("%d\n", seen += round);
+        fflush(stdout);
+    }
+}
+
 int main(int argc, char **argv)
 {
 #define CASE(name)  \
@@ -211,9 +225,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(restarted),     CASE(shared_signal), CASE(overtaken),
-                 CASE(newer_packets), CASE(batch),         CASE(newer_functions),
-                 CASE(cooperative),   CASE(memory),        CASE(in_handler)};
+    } cases[] = {CASE(restarted),  CASE(shared_signal),   CASE(overtaken),   CASE(newer_packets),
+                 CASE(batch),      CASE(newer_functions), CASE(cooperative), CASE(memory),
+                 CASE(in_handler), CASE(endless)};
     REQUIRE(argc == 3);
     code_object = argv[1];
     for (size_t i = 0; i < GT_COUNT(cases); i++)

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 from amd_truth import BAD_TIME, RELEASE, Trace, check_kernels, checked
 
+import emitting
 import stand_in
 from harness import BUILD, GPUTAP, gputap, report, started
 from stand_in import NEW, OLD, each_rocm, each_rocm_and_gpu, record
@@ -143,18 +144,11 @@ def test_work_that_the_program_saw_end_survives_a_kill(rocm, way):
         check_kernels(trace, result.dispatches)
 
 
-def recording(case, rocm, *flags, **settings):
-    command = (
-        GPUTAP,
-        "record",
-        "-o",
-        "run.gputap",
-        *flags,
-        "--",
-        stand_in.workload("hip_cases", rocm),
-    )
+def recording(case, rocm, *flags, api="hip", **settings):
+    program = [stand_in.workload(f"{api}_cases", rocm)] + [stand_in.CODE_OBJECT] * (api == "hsa")
     Path("truth.jsonl").unlink(missing_ok=True)
-    return started(*command, case, env=stand_in.driver("truth.jsonl", **settings))
+    recorder = (GPUTAP, "record", "-o", "run.gputap", *flags, "--")
+    return started(*recorder, *program, case, env=stand_in.driver("truth.jsonl", **settings))
 
 
 def recorded():
@@ -162,23 +156,33 @@ def recorded():
     return Trace(SimpleNamespace(trace="run.gputap")), dispatches
 
 
+# HIP compiles kernels of its own for a second at each start, so most kills hit HSA alone.
+@pytest.mark.parametrize("rocm", [OLD, NEW])
 @pytest.mark.parametrize(
-    "rocm, kills",
-    [(OLD, 2), (NEW, 2), *(pytest.param(v, 500, marks=pytest.mark.full) for v in (OLD, NEW))],
+    "api, kills",
+    [
+        ("hip", 1),
+        ("hsa", 4),
+        pytest.param("hip", 50, marks=pytest.mark.full),
+        pytest.param("hsa", 450, marks=pytest.mark.full),
+    ],
 )
-def test_kills_at_random_moments(rocm, kills):
-    moments = random.Random(kills)
+def test_kills_at_random_moments(rocm, api, kills):
+    moments = random.Random(f"{rocm} {kills}")
     for _ in range(kills):
-        with recording("endless", rocm) as process:
+        death = moments.choice([signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+        with recording("endless", rocm, api=api) as process:
             lines = [process.stdout.readline()]
+            program = emitting.children(process.pid)[f"{api}_cases"]
             time.sleep(moments.uniform(0, 0.02))
-            os.kill(stand_in.read_log("truth.jsonl")[0]["pid"], signal.SIGKILL)
+            os.kill(program, death)
             seen = int((lines + process.stdout.readlines())[-1])
-            process.wait()
+            assert process.wait() == -death
         trace, dispatches = recorded()
         finished = sum(not row["unfinished"] for row in trace.kernel)
         assert seen <= finished <= len(dispatches) <= len(trace.kernel)
         check_kernels(trace, dispatches[:finished])
+        assert (trace.state[-1]["result"], trace.status["lost"]) == (death, 0)
 
 
 @each_rocm

@@ -18,6 +18,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -55,6 +56,18 @@ __attribute__((constructor)) static void read_settings(void)
     target = getenv("FAULT_IN");
 }
 
+/* A run on a real runtime is slow, so each place in the guest counts only its first few calls. */
+static bool is_worn(void *caller)
+{
+    enum { PLACES = 1 << 20, CALLS_A_PLACE = 2 };
+    static atomic_uchar visits[PLACES];
+    atomic_uchar *seen = &visits[((uintptr_t)caller - guest_begin) % PLACES];
+    if (*seen >= CALLS_A_PLACE)
+        return true;
+    ++*seen;
+    return false;
+}
+
 static bool is_target(void *caller)
 {
     char name[16];
@@ -66,6 +79,8 @@ static bool is_target(void *caller)
 PLAIN static bool fails(const char *call, void *caller)
 {
     if (!target || !is_target(caller))
+        return false;
+    if (calls < fault_at && !strcmp(target, "guest") && is_worn(caller))
         return false;
     long number = ++calls;
     if (number < fault_at || (number > fault_at && !stays))
@@ -103,6 +118,14 @@ FAULTY(int, openat, -1, (int folder, const char *path, int flags, mode_t mode), 
 FAULTY(ssize_t, pread, -1, (int fd, void *data, size_t size, off_t at), fd, data, size, at)
 FAULTY(ssize_t, pwrite, -1, (int fd, const void *data, size_t size, off_t at), fd, data, size, at)
 FAULTY(int, fstat, -1, (int fd, struct stat *status), fd, status)
+FAULTY(int, stat, -1, (const char *path, struct stat *status), path, status)
+FAULTY(int, lstat, -1, (const char *path, struct stat *status), path, status)
+FAULTY(int, fstatvfs, -1, (int fd, struct statvfs *space), fd, space)
+FAULTY(ssize_t, read, -1, (int fd, void *data, size_t size), fd, data, size)
+FAULTY(char *, realpath, NULL, (const char *path, char *found), path, found)
+FAULTY(int, madvise, -1, (void *at, size_t size, int advice), at, size, advice)
+FAULTY(int, mprotect, -1, (void *at, size_t size, int access), at, size, access)
+FAULTY(int, pthread_key_create, EAGAIN, (pthread_key_t *key, void (*end)(void *)), key, end)
 FAULTY(int, ftruncate, -1, (int fd, off_t size), fd, size)
 FAULTY(int, posix_fallocate, ENOSPC, (int fd, off_t at, off_t size), fd, at, size)
 FAULTY(int, flock, -1, (int fd, int how), fd, how)

@@ -11,7 +11,7 @@ import pytest
 import emitting
 import opencl
 import stand_in
-from harness import GPUTAP, PROGRAMS, events, report, run
+from harness import GPUTAP, GUEST, PROGRAMS, environment, events, report, run
 
 STEPS = "calls 20 kernels 9 text 9 exit 7"
 OPERATIONS = ("call", "kernel", "copy", "range", "memory")
@@ -26,8 +26,12 @@ def strides(quick):
     return pytest.mark.parametrize("stride", [quick, pytest.param(1, marks=pytest.mark.full)])
 
 
+def as_user(*command, **options):
+    return run("unshare", f"--map-user={USER}", *command, timeout=60, **options)
+
+
 def gputap(*arguments, **options):
-    return run("unshare", f"--map-user={USER}", GPUTAP, *arguments, timeout=60, **options)
+    return as_user(GPUTAP, *arguments, **options)
 
 
 def leftovers():
@@ -51,7 +55,7 @@ def faults(part, stride, stays, env=None):
         marker.unlink(missing_ok=True)
         for trace in Path().glob("trace*.gputap"):
             trace.unlink()
-        print("fault", number)
+        print("fault", number, end=" ")
         yield {
             **(env or {}),
             "LD_PRELOAD": preloads,
@@ -85,7 +89,7 @@ def assert_honest(messages, operations, counts_all=True):
         assert recorded == operations or not status["complete"]
 
 
-@strides(47)
+@strides(31)
 @once_and_for_good
 @pytest.mark.parametrize("runtime", ["opencl", "hip"])
 def test_faults_in_the_guest(runtime, stride, stays):
@@ -100,6 +104,21 @@ def test_faults_in_the_guest(runtime, stride, stays):
     counts_all = not (stays and runtime == "hip")
     for faulty in faults("guest", stride, stays, env):
         assert_honest(gputap(*recorder, env=faulty).stderr, operations, counts_all)
+
+
+@strides(19)
+def test_faults_in_a_guest_without_launcher(stride):
+    command = opencl.command("alpha 3 finish exit 7")
+    env = opencl.environment({"LD_PRELOAD": GUEST, "GPUTAP_TRACE": "kernels"})
+    for faulty in faults("guest", stride, None, env):
+        # The guest's session is named after the user, so it is loaded only once that has changed.
+        preload = f"LD_PRELOAD={environment(faulty)['LD_PRELOAD']}"
+        unloaded = {**faulty, "LD_PRELOAD": None}
+        messages = as_user("env", preload, *command, env=unloaded, status=7).stderr
+        if Path("trace.gputap").exists():
+            assert_honest(messages, 3)
+        else:
+            assert "not recorded" in messages
 
 
 @strides(13)
