@@ -27,6 +27,7 @@ struct open_range {
 
 struct gt_host_thread {
     uint64_t key, number;
+    uint64_t in_calls_until;
     uint64_t now; /* how far the log goes */
     GT_ARRAY(struct stretch) log;
     GT_ARRAY(struct open_range) ranges;
@@ -133,6 +134,7 @@ void gt_scene_call(struct gt_scene *scene, uint32_t process, const struct gt_rec
     struct gt_host_thread *thread = thread_of(scene, process, call->thread);
     advance(scene, thread, call->begin);
     log_until(scene, thread, call->end, call->id, call->type);
+    thread->in_calls_until = GT_MAX(thread->in_calls_until, call->end);
     scene->in_calls_until = GT_MAX(scene->in_calls_until, call->end);
 }
 
@@ -286,11 +288,20 @@ static __attribute__((noinline)) uint64_t explain_late_launch(struct gt_scene *s
     return gap.ready;
 }
 
+/* Whether the launching thread may have been in the launch, or before it, when the gap began. */
+static inline bool may_be_late(struct gt_scene *scene, uint32_t process, const struct gt_work *work,
+                               uint64_t since)
+{
+    return work->launched > since ||
+           (scene->in_calls_until > since &&
+            thread_of(scene, process, work->record.thread)->in_calls_until > since);
+}
+
 static void explain_gap(struct gt_scene *scene, struct gt_timeline *timeline, uint32_t process,
                         const struct gt_work *work, uint32_t range)
 {
     uint64_t ready = timeline->busy.until;
-    if (GT_MAX(work->launched, scene->in_calls_until) > ready || work->record.kind == GT_COPY ||
+    if (may_be_late(scene, process, work, ready) || work->record.kind == GT_COPY ||
         is_first_run(scene, work))
         ready = explain_late_launch(scene, timeline, process, work);
     uint64_t held = held_until(scene, timeline, work, ready);

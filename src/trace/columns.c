@@ -224,6 +224,7 @@ static inline __attribute__((always_inline)) void read_values(struct stored_colu
 #pragma GCC unroll 4
     for (size_t row = 0; row < target.count; row++, place += target.stride) {
         uint64_t value = planes[row];
+#pragma GCC unroll 4
         for (unsigned byte = 1; byte < width; byte++)
             value |= (uint64_t)planes[byte * plane_size + row] << 8 * byte;
         value = rises ? base += unzigzag(value) : base ^ value;
@@ -244,6 +245,8 @@ static void read_column(struct stored_column *stored, struct table target, bool 
     case 1: read_values(stored, target, 1, is_wide, plane_size); break;
     case 2: read_values(stored, target, 2, is_wide, plane_size); break;
     case 3: read_values(stored, target, 3, is_wide, plane_size); break;
+    case 4: read_values(stored, target, 4, is_wide, plane_size); break;
+    case 5: read_values(stored, target, 5, is_wide, plane_size); break;
     default: read_values(stored, target, stored->width, is_wide, plane_size);
     }
 }
