@@ -40,7 +40,8 @@ static json_object *describe_process(const struct gt_trace *trace, uint32_t inde
                  (type == GT_EXITED || type == GT_VANISHED) && result >= 0);
     gt_put_known(process, "signal", (uint64_t)result, type == GT_KILLED);
     uint64_t begin = gt_trace_status(trace)->begin;
-    gt_put_number(process, "last_seen_ns", state->record.end - GT_MIN(begin, state->record.end));
+    gt_put_known(process, "last_seen_ns", state->record.end - GT_MIN(begin, state->record.end),
+                 begin);
     gt_put_number(process, "waited_for_collector_ns", state->waited_ns);
     gt_put(process, "runtimes", gt_new_list());
     gt_put(process, "threads", gt_new_list());
@@ -129,6 +130,7 @@ static void add_open_event(struct activity *activity, const struct gt_batch *bat
         gt_put_text(thread, "call", gt_text(activity->trace, GT_FUNCTION, record->type));
         gt_put_number(thread, "for_ns", record->end - record->begin);
     } else if (gt_length(gt_get(thread, "ranges")) < MOST_OPEN_RANGES) {
+        gt_put_number(thread, "in_range_for_ns", record->end - record->begin);
         gt_add(gt_get(thread, "ranges"), gt_json_format("%s%s", gt_row_bytes(batch, row),
                                                         record->flags & GT_CUT ? "[cut]" : ""));
     }
@@ -203,9 +205,11 @@ static void print_thread(FILE *out, const json_object *thread)
                      ? gt_format("in %s for %s", gt_get_text(thread, "call"),
                                  gt_time_text(gt_get_number(thread, "for_ns")).text)
                      : gt_format("in no call");
-    gt_print_paragraph(out, "    ", "thread %" PRIu64 "%s%.40s%s: %s%s%s",
+    bool is_timed = *ranges && !gt_get(thread, "call");
+    gt_print_paragraph(out, "    ", "thread %" PRIu64 "%s%.40s%s: %s%s%s%s%s",
                        gt_get_number(thread, "thread"), *name ? " (" : "", name, *name ? ")" : "",
-                       call, *ranges ? ", inside " : "", ranges);
+                       call, *ranges ? ", inside " : "", ranges, is_timed ? " for " : "",
+                       is_timed ? gt_time_text(gt_get_number(thread, "in_range_for_ns")).text : "");
     free(call);
     free(ranges);
 }
@@ -230,7 +234,7 @@ void gt_print_process(FILE *out, const json_object *process)
     bool ranked = gt_get(process, "rank");
     bool is_abrupt =
         gt_get(process, "signal") || !strcmp(gt_get_text(process, "state"), "vanished");
-    if (is_abrupt) {
+    if (is_abrupt && gt_get(process, "last_seen_ns")) {
         char *timed = gt_format("%s, last seen at %" PRIu64 "ms", ending,
                                 gt_get_number(process, "last_seen_ns") / GT_MILLISECOND);
         free(ending);

@@ -98,7 +98,7 @@ static char *culprit(const json_object *report, enum gt_habit habit, uint64_t ha
     if (!cause)
         return gt_format("%s", "");
     const char *range = gt_get_text(gt_item(gt_get(cause, "ranges"), 0), "name");
-    return gt_format(" The host spent %s of idle time in %s%s%.*s%s.",
+    return gt_format(" Over all gaps, the host spent %s in %s%s%.*s%s.",
                      gt_time_text(gt_get_number(cause, "total_ns")).text,
                      gt_get(cause, "call") ? gt_get_text(cause, "call") : "its own code",
                      *range ? ", mostly inside the range \"" : "", NAME_WIDTH, range,

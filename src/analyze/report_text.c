@@ -37,9 +37,9 @@ static void print_with(const struct gt_page *page, const char *title, const json
 }
 
 /* Each capture as the options that select it. Several processes may have noted the same switch. */
-static void print_captures(FILE *out, const json_object *switches)
+static void print_captures(FILE *out, const json_object *switches, uint64_t duration)
 {
-    if (!gt_length(switches))
+    if (!gt_length(switches) || !duration)
         return;
     fputs("  Capture was not on all the time. Single captures:\n", out);
     for (size_t i = 0, shown = 0; i < gt_length(switches); shown++) {
@@ -53,12 +53,13 @@ static void print_captures(FILE *out, const json_object *switches)
         while (gt_item(switches, i) && !gt_get_number(gt_item(switches, i), "on"))
             i++;
         uint64_t from = gt_get_number(first, "on") ? gt_get_number(first, "at_ns") : 0;
-        fprintf(out, "    --from %" PRIu64 "us", from / GT_MICROSECOND);
         /* Work may end after its capture, so the window reaches to the next one. */
-        if (gt_item(switches, i))
-            fprintf(out, " --to %" PRIu64 "us",
-                    gt_get_number(gt_item(switches, i), "at_ns") / GT_MICROSECOND);
-        fputc('\n', out);
+        uint64_t to = gt_get_number(gt_item(switches, i), "at_ns") / GT_MICROSECOND;
+        from /= GT_MICROSECOND;
+        if (to > from)
+            fprintf(out, "    --from %" PRIu64 "us --to %" PRIu64 "us\n", from, to);
+        else if (!gt_item(switches, i) && from * GT_MICROSECOND <= duration)
+            fprintf(out, "    --from %" PRIu64 "us\n", from);
     }
 }
 
@@ -74,7 +75,7 @@ static void print_opening(FILE *out, const json_object *report)
     for (size_t i = 0; i < gt_length(selections); i++)
         gt_print_paragraph(out, "  ", "Recorded with %s. Other work looks like idle time.",
                            json_object_get_string(gt_item(selections, i)));
-    print_captures(out, gt_get(report, "capture_switches"));
+    print_captures(out, gt_get(report, "capture_switches"), gt_get_number(report, "duration_ns"));
     if (!gt_get(report, "clock_error_ns"))
         gt_print_paragraph(out, "  ",
                            "Hosts are aligned by their wall clocks, whose error is unknown.");
@@ -126,7 +127,8 @@ static void put_device_cells(json_object *row)
         gt_put(row, "user",
                gt_json_format("%s in %s %s%s", gt_get_text(first, "index"), ranked ? "rank" : "pid",
                               gt_get_text(first, ranked ? "rank" : "pid"), others ? others : ""));
-    gt_put(row, "label", gt_json_format("%s %s", gt_get_text(row, "id"), gt_get_text(row, "name")));
+    gt_put(row, "label",
+           gt_json_format("%.16s %s", gt_get_text(row, "name"), gt_get_text(row, "id")));
     free(others);
 }
 
@@ -227,6 +229,26 @@ static json_object *dimensions(const json_object *sizes)
     return x ? gt_json_format("%" PRId64, x) : gt_json_format("auto");
 }
 
+/* Shapes that differ in their grids alone use the same. */
+static bool uses_the_same(const json_object *a, const json_object *b)
+{
+    static const char *const keys[] = {"symbol", "block", "shared_bytes", "scratch_bytes",
+                                       "registers"};
+    for (size_t i = 0; i < GT_COUNT(keys); i++)
+        if (!json_object_equal(gt_get(a, keys[i]), gt_get(b, keys[i])))
+            return false;
+    return true;
+}
+
+static json_object *distinct_uses(const json_object *shapes)
+{
+    json_object *uses = gt_new_list();
+    for (size_t i = 0; gt_item(shapes, i); i++)
+        if (!i || !uses_the_same(gt_item(shapes, i), gt_item(shapes, i - 1)))
+            gt_add(uses, json_object_get(gt_item(shapes, i)));
+    return uses;
+}
+
 static void print_kernels(const struct gt_page *page, const json_object *kernels)
 {
     static const struct gt_column columns[] = {
@@ -274,8 +296,10 @@ static void print_kernels(const struct gt_page *page, const json_object *kernels
         json_object_put(kernel);
     }
     gt_print_table(page, "Kernels by launch shape, with grids in work-items", rows, shape_columns);
+    json_object *uses = distinct_uses(rows);
     if (has_resources)
-        gt_print_table(page, "What those launches use", rows, resource_columns);
+        gt_print_table(page, "What those launches use", uses, resource_columns);
+    json_object_put(uses);
     if (page->full_names)
         gt_print_table(page, "Their exact symbols", rows, symbol_columns);
     json_object_put(rows);
@@ -293,9 +317,9 @@ static void put_site_cells(json_object *row)
 static void print_sites(const struct gt_page *page, const json_object *report)
 {
     static const struct gt_column operators[] = {
-        GT_TIME_COLUMN("Own", "total_ns"),       GT_SHARE_COLUMN("Share", "total_ns", NULL),
-        GT_COUNT_COLUMN("Operations", "calls"),  GT_TIME_COLUMN("With inner", "inclusive_ns"),
-        GT_WORDS_COLUMN("Mostly", "top_kernel"), GT_NAME_COLUMN("Operator", "name")};
+        GT_TIME_COLUMN("Own", "total_ns"),      GT_SHARE_COLUMN("Share", "total_ns", NULL),
+        GT_COUNT_COLUMN("Operations", "calls"), GT_TIME_COLUMN("With inner", "inclusive_ns"),
+        GT_WORDS_COLUMN("Operator", "name"),    GT_NAME_COLUMN("Mostly", "top_kernel")};
     static const struct gt_column sites[] = {
         GT_TIME_COLUMN("Total", "total_ns"), GT_COUNT_COLUMN("Calls", "calls"),
         GT_WORDS_COLUMN("Work", "name"), GT_WORDS_COLUMN("Place", "place"),

@@ -24,6 +24,7 @@ def test_each_thread_of_each_hung_rank_is_shown():
         trace.range("backward", 2 * MS, 5000 * MS, unfinished=True)
         trace.call("hipStreamSynchronize", 1000 * MS, 5000 * MS, unfinished=True)
         trace.call("hipMalloc", 4500 * MS, 5000 * MS, thread=7, unfinished=True)
+        trace.range("exchange", 3000 * MS, 5000 * MS, thread=8, unfinished=True)
         for begin in (2000 * MS, 3000 * MS):
             trace.kernel("stuck", begin, 5000 * MS, launched=begin, stream=3, unfinished=True)
         trace.write(f"job/{rank}.gputap", KILLED, 15)
@@ -34,12 +35,15 @@ def test_each_thread_of_each_hung_rank_is_shown():
         assert (process["state"], process["signal"]) == ("killed", 15)
         assert [(t["name"], t["call"], t["for_ns"], t["ranges"]) for t in process["threads"]] == [
             (None, "hipStreamSynchronize", 4000 * MS, ["step", "backward"]),
+            (None, None, None, ["exchange"]),
             ("loader", "hipMalloc", 500 * MS, []),
         ]
         (work,) = process["unfinished"]
         assert (work["name"], work["count"], work["for_ns"]) == ("stuck", 2, 3000 * MS)
     text = gputap("report", "job").stdout
     assert text.count("in hipStreamSynchronize for 4.00 s, inside step > backward") == 12
+    assert text.count("in no call, inside exchange for 2.00 s") == 12
+    assert text.count("last seen at 5000ms") == 12
     assert text.count("stream 3: 2 x stuck") == text.count("killed by signal 15") == 12
 
 

@@ -48,7 +48,7 @@ def test_work_belongs_to_the_innermost_operator_of_its_thread(torch):
     (outer,) = (row for row in report(trace)["operators"] if row["name"] == "Outer")
     assert outer["total_ns"] == times["Outer"]
     assert outer["inclusive_ns"] == times["Outer"] + times["Inner"]
-    assert re.search(r"quick\(long\) +Threaded\n", gputap("report", trace).stdout)
+    assert re.search(r"Threaded +quick\(long\)\n", gputap("report", trace).stdout)
     shown = Counter((row.get("operator"), row.get("operators")) for row in exported(trace))
     assert (shown["Inner", "Inner\nOuter"], shown[None, None]) == (2, 16)
 

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import shutil
 import sys
 from collections import Counter
 from pathlib import Path
@@ -42,7 +43,9 @@ def check_against_profiler(work, theirs):
 def test_a_transformer_eager_in_a_graph_and_beside_the_profiler():
     if not importlib.util.find_spec("transformers"):
         pytest.skip("needs transformers")
-    result = record(sys.executable, HERE / "transformer.py", flags=["--torch"])
+    result = record(
+        sys.executable, shutil.copy(HERE / "transformer.py", "decode.py"), flags=["--torch"]
+    )
     print(result.stderr, gputap("report", "--step", "graph step", result.trace).stdout)
     rows = events(result.trace)
     eager, graph = (kernels_by_operator(work_in(rows, name)) for name in ("eager", "graph"))
