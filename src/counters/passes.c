@@ -35,6 +35,27 @@ static uint32_t slots_of(const char *architecture, const char *block)
 static bool read_list(struct gt_metrics *metrics, const char *list, bool is_set,
                       gt_metric_list *asked, struct gt_error *error);
 
+/* One instance, such as TCC_HIT[3], is an expression that is its own name. */
+static struct gt_metric *add_instance(struct gt_metrics *metrics, const char *name,
+                                      struct gt_error *error)
+{
+    const char *index = strchrnul(name, '[');
+    char *base = gt_format("%.*s", (int)(index - name), name);
+    struct gt_metric *whole = gt_find_metric(metrics, base, error);
+    free(base);
+    if (!whole)
+        return NULL;
+    char *text = gt_format("%s%s", whole->name, index);
+    struct gt_metric *part = gt_metric_named(metrics, text);
+    if (!part)
+        part = gt_add_metric(metrics, (struct gt_metric){.type = GT_DERIVED_COUNTER,
+                                                         .name = text,
+                                                         .unit = whole->unit,
+                                                         .expression = text});
+    free(text);
+    return part;
+}
+
 static bool read_name(struct gt_metrics *metrics, const char *name, bool is_in_set,
                       gt_metric_list *asked, struct gt_error *error)
 {
@@ -47,6 +68,8 @@ static bool read_name(struct gt_metrics *metrics, const char *name, bool is_in_s
                     gt_fail(error, "%s has no counter of the set %s", metrics->architecture, name));
     if (!metric && is_in_set)
         return true;
+    if (!metric && strchr(name, '[') && !(metric = add_instance(metrics, name, error)))
+        return false;
     return (metric || (metric = gt_find_metric(metrics, name, error))) &&
            gt_resolve_metric(metrics, *GT_PUSH(asked) = metric, error);
 }

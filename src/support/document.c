@@ -30,6 +30,8 @@ static char *decode(const char *path, char *bytes, size_t size, struct gt_error 
     bool is_text =
         iconv(converter, &from, &size, &to, &room) != (size_t)-1 && text + strlen(text) == to;
     iconv_close(converter);
+    for (char *end = text; (end = strchr(end, '\r')); end++)
+        *end = end[1] == '\n' ? '\r' : '\n';
     if (is_text)
         return text;
     gt_fail(error, "%s:%zu: is not text in UTF-8 or UTF-16", path, gt_line_at(text, SIZE_MAX));

@@ -8,7 +8,8 @@
 #include <yaml.h>
 #endif
 
-/* Gives UTF-8 without a byte order mark, which the caller frees, or NULL. */
+/* Gives UTF-8 without a byte order mark, which the caller frees, or NULL. Every line ends in a
+ * line feed, even where a carriage return alone ended it. */
 char *gt_load_text(const char *path, size_t most_mebibytes, struct gt_error *error);
 size_t gt_line_at(const char *text, size_t offset);
 

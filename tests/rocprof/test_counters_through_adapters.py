@@ -109,7 +109,7 @@ def test_filters_choose_what_is_counted_and_not_what_is_traced():
     [
         (
             "in.txt",
-            "\ufeff# pmc: no\r\npmc: SQ_WAVES # a\r\n\r\ngpu: 0\r\n\tPMC : waves\t\r\n",
+            "\ufeff# pmc: no\rpmc: SQ_WAVES # a\r\n\r\ngpu: 0\r\n\tPMC : waves\t\r\n",
             "pmc",
         ),
         (
@@ -176,12 +176,16 @@ def test_a_window_has_the_values_of_its_kernels_from_every_pass():
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_rocprofv2_has_a_column_for_each_counter(version):
-    Path("in.txt").write_text("pmc: waves SQ_WAVES\nkernel: nothing(  other_\npmc : SQ_WAVES\n")
+    Path("in.txt").write_text(
+        "pmc: waves SQ_WAVES\nkernel: nothing(  other_\npmc : TCC_HIT[3]\npmc:"
+    )
     counted([V2, "-i", "in.txt", "-o", "a", "--plugin-version", version], 1, "o7")
     (row,) = table("pmc_1/results_a.csv")
     assert list(row)[15 if version == 1 else 17 :][:2] == ["waves", "SQ_WAVES"]
     assert row["waves"] == row["SQ_WAVES"] == "7.000000"
-    assert "waves" not in table("pmc_2/results_a.csv")[0]
+    (row,) = table("pmc_2/results_a.csv")
+    assert "waves" not in row and float(row["TCC_HIT[3]"]) == truth(TCC, 17, 7, instances=32)[3]
+    assert len(table("pmc_3/results_a.csv")) == 2
 
 
 def test_the_lists_of_counters():
@@ -203,10 +207,11 @@ def test_the_lists_of_counters():
         ([V3, "--pmc", "waves", "--kernel-iteration-range", "0", "--"], "iterations from 1"),
         ([V3, "--pmc", "waves", "--kernel-exclude-regex", "(?!a)", "--"], "not a POSIX"),
         ([V3, "--pmc", "waves", "-E", "missing.yaml", "--"], "cannot read missing.yaml"),
+        ([V3, "--pmc", "Nothing[0]", "--"], "no counter 'Nothing'"),
         ([V2, "-i", "in.txt"], "run 2: .*Nothing"),
         ([V2, "-ns", "-i", "in.txt"], "--no-serialization cannot be honoured"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_cannot_be_counted_is_refused_before_any_run(launcher, message):
     Path("in.txt").write_text("pmc: waves\npmc: Nothing\n")

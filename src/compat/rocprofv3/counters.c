@@ -22,24 +22,27 @@ char *gt_counters_of_line(char *line)
     char *names = line + strspn(line, BLANKS ":");
     for (char *end = names + strlen(names); end > names && strchr(BLANKS, end[-1]);)
         *--end = '\0';
-    return names > line && *names ? names : NULL;
+    return names > line ? names : NULL;
 }
 
 bool gt_want_counters(struct gt_request *request, const char *lines, struct gt_error *error)
 {
     if (!lines)
         return true;
+    bool has_line = false;
     for (char *rest = gt_keep(request, gt_format("%s", lines)); rest;) {
         const char *names = gt_counters_of_line(strsep(&rest, "\n"));
-        if (names && request->counters.list_count == GT_MOST_COUNTER_GROUPS)
+        has_line |= names != NULL;
+        if (!names || !*names)
+            continue;
+        if (request->counters.list_count == GT_MOST_COUNTER_GROUPS)
             return gt_fail(error, "there may be up to %d groups of counters",
                            GT_MOST_COUNTER_GROUPS);
-        if (names)
-            request->counter_lists[request->counters.list_count++] = names;
+        request->counter_lists[request->counters.list_count++] = names;
+        request->recording.settings.capture |= GT_CAPTURE_KERNELS;
     }
     request->counters.lists = request->counter_lists;
-    request->recording.settings.capture |= GT_CAPTURE_KERNELS;
-    return request->counters.list_count ||
+    return has_line ||
            gt_fail(error, "'%.80s' is not a line of counters such as 'pmc: SQ_WAVES'", lines);
 }
 

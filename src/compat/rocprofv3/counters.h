@@ -7,7 +7,8 @@
 /* The path of the user's definitions, as for gputap record. */
 #define GT_DEFINITIONS_VARIABLE "GPUTAP_DEFINITIONS"
 
-/* Cuts the comment off a line such as "pmc: A B", and gives its names. NULL for any other line. */
+/* Cuts the comment off a line such as "pmc: A B", and gives its names, if need be none. NULL for
+ * any other line. */
 char *gt_counters_of_line(char *line);
 /* Each line of the text, which may be NULL, is a list for one pass. */
 bool gt_want_counters(struct gt_request *request, const char *lines, struct gt_error *error);

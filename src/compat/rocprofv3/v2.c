@@ -19,6 +19,7 @@ enum trace {
     BASE_NAMES,
     NO_FLOWS,
     CONCURRENT,
+    EACH_XCC,
     SWITCH_COUNT
 };
 
@@ -27,7 +28,7 @@ static const char *const switches[SWITCH_COUNT] = {
     "ROCPROFILER_HSA_API_TRACE",        "ROCPROFILER_HSA_ACTIVITY_TRACE",
     "ROCPROFILER_ROCTX_TRACE",          "ROCPROFILER_KERNEL_TRACE",
     "ROCPROFILER_TRUNCATE_KERNEL_PATH", "ROCPROFILER_DISABLE_JSON_DATA_FLOWS",
-    "ROCPROFILER_NO_SERIALIZATION"};
+    "ROCPROFILER_NO_SERIALIZATION",     "ROCPROFILER_INDIVIDUAL_XCC_MODE"};
 
 static const struct option {
     const char *name, *other_name;
@@ -123,6 +124,9 @@ static bool read_request(struct gt_request *request, struct gt_error *error)
                        "--no-serialization cannot be honoured: gputap counts one kernel at a time");
     if (!gt_want_counters(request, counters, error))
         return false;
+    if (request->counters.list_count && is_on[EACH_XCC])
+        return gt_fail(error, "%s cannot be honoured; rocprofv3's JSON has each XCC's values",
+                       switches[EACH_XCC]);
     request->counters.included = read_filter(request);
     is_on[KERNELS] |= counters != NULL;
     if (is_on[HIP_API]) {

@@ -203,7 +203,7 @@ static bool read_counters(struct gt_request *request, const struct gt_v3_job *jo
     counters->iterations = gt_variable("ROCPROF_KERNEL_FILTER_RANGE", NULL);
     if (!gt_want_counters(request, list ? list : groups, error))
         return false;
-    return !list || counters->list_count == 1 ||
+    return !list || counters->list_count <= 1 ||
            gt_fail(error, "ROCPROF_COUNTERS takes one line; ROCPROF_COUNTER_GROUPS takes several");
 }
 
