@@ -3,6 +3,7 @@
 #define GT_COLLECT_HOST_H
 
 #include "base/base.h"
+#include "ring/ticks.h"
 
 #include <sys/types.h>
 
@@ -12,10 +13,6 @@ struct gt_host {
     uint64_t wall_error; /* 0 if no daemon keeps the wall clock */
 };
 struct gt_host gt_this_host(void);
-
-bool gt_host_counts_cycles(void);
-/* Host ticks and nanoseconds of one moment. */
-void gt_read_host_pair(bool counts_cycles, uint64_t *ticks, uint64_t *ns);
 
 struct gt_process_status {
     pid_t parent;

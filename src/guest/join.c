@@ -1,6 +1,7 @@
 /* Joining a recording at the first use of a GPU API, and leaving it at exit or fork. */
 #include "base/file.h"
 #include "guest/membership.h"
+#include "guest/tools/tap.h"
 #include "ring/environment.h"
 
 #include <errno.h>
@@ -27,6 +28,9 @@ static atomic_bool has_joined;
 static char session_path[GT_SESSION_PATH_SIZE];
 static atomic_uint holds_at_fork, session_holds_at_fork;
 static bool inherits_holds;
+/* With tools, the back ends go by this page, which asks for what anyone wants. */
+static struct gt_process_page tapped_page;
+static atomic_uint prepared_for_tools, captured_for_tools = GT_HOLD_STOPPED;
 
 void *gt_map_shared(int fd, uint64_t offset, size_t size)
 {
@@ -106,6 +110,7 @@ static void enter(int folder, struct gt_session_page *session)
     settings = session->settings;
     gt_guest.counts_cycles = session->counts_cycles;
     gt_membership.session = session;
+    gt_membership.capture = settings.capture;
     uint32_t capture = first_capture(session);
     struct gt_process_page *page = create_page(folder, session, capture);
     gt_membership.lost = page ? page->lost : session->lost;
@@ -115,7 +120,9 @@ static void enter(int folder, struct gt_session_page *session)
     do
         page->capture = capture = first_capture(session);
     while (capture != first_capture(session));
-    atomic_store_explicit(&gt_guest.process, page, memory_order_release);
+    gt_membership.page = page;
+    if (!gt_guest.is_tapped)
+        atomic_store_explicit(&gt_guest.process, page, memory_order_release);
     gt_wake_collector(session);
 }
 
@@ -186,7 +193,7 @@ static void leave(int status, void *unused)
     if (!has_joined || !gt_membership.session || getpid() != gt_membership.pid)
         return;
     gt_flush_sources();
-    struct gt_process_page *page = gt_guest.process;
+    struct gt_process_page *page = gt_membership.page;
     page->exit_status = status & UINT8_MAX;
     page->exited = true;
     if (gt_membership.session->plan.launcher_pid)
@@ -202,12 +209,17 @@ static void leave(int status, void *unused)
     }
 }
 
+uint32_t gt_recorded_word(void)
+{
+    return (gt_membership.page ? gt_membership.page : &private_page)->capture;
+}
+
 static void before_fork(void)
 {
     if (!has_joined)
         return;
     session_holds_at_fork = gt_membership.session ? atomic_load(&gt_membership.session->holds) : 0;
-    holds_at_fork = gt_capture_word();
+    holds_at_fork = gt_recorded_word();
 }
 
 static void after_fork_in_child(void)
@@ -217,7 +229,8 @@ static void after_fork_in_child(void)
     has_joined = false;
     gt_membership = (struct gt_membership){0};
     private_page.capture = session_path[0] ? GT_CAPTURE_ALL | GT_NOT_JOINED : 0;
-    gt_guest.process = &private_page;
+    tapped_page.capture |= GT_NOT_JOINED;
+    gt_guest.process = gt_guest.is_tapped ? &tapped_page : &private_page;
     gt_forget_rings();
     gt_forget_sources();
 }
@@ -227,7 +240,7 @@ static bool records_without_launcher(void)
     const char *preloads = getenv("LD_PRELOAD");
     gt_note_adapter();
     return getenv(GT_ADAPTER_VARIABLE) || getenv("GPUTAP_OUTPUT") ||
-           (preloads && strstr(preloads, GT_GUEST_NAME));
+           (preloads && strstr(preloads, GT_GUEST_NAME) && !getenv(GT_TOOLS_VARIABLE));
 }
 
 static void announce_new_image(void)
@@ -257,8 +270,7 @@ static void prepare(void)
     on_exit(leave, NULL);
 }
 
-/* Another library's constructor may use a GPU before this has run. */
-__attribute__((constructor)) static void prepare_once(void)
+static void prepare_once(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved_errno = errno;
@@ -266,11 +278,56 @@ __attribute__((constructor)) static void prepare_once(void)
     errno = saved_errno;
 }
 
+/* Another library's constructor may use a GPU before this has run. */
+__attribute__((constructor(101))) static void prepare_with_tools(void)
+{
+    int saved_errno = errno;
+    prepare_once();
+    gt_find_tools();
+    errno = saved_errno;
+}
+
+/* Call with join_lock held. */
+static void add_tools_wishes(bool is_joined)
+{
+    if (!prepared_for_tools)
+        return;
+    uint32_t recorded = is_joined ? gt_membership.capture : 0;
+    uint32_t tools = captured_for_tools & ~(recorded ? GT_HOLD_STOPPED : 0U);
+    settings.capture = recorded | prepared_for_tools;
+    tapped_page.capture =
+        GT_TAPPED | (is_joined ? recorded | tools : GT_CAPTURE_ALL | GT_NOT_JOINED);
+    gt_guest.is_tapped = true;
+    gt_guest.process = &tapped_page;
+}
+
+void gt_prepare_for_tools(uint32_t capture)
+{
+    prepare_once();
+    pthread_mutex_lock(&join_lock);
+    if (!prepared_for_tools) {
+        gt_tell_runtimes(gt_guest_path());
+        if (!gt_membership.session)
+            gt_guest.counts_cycles = gt_host_counts_cycles();
+    }
+    prepared_for_tools |= capture | GT_TAPPED;
+    add_tools_wishes(has_joined);
+    pthread_mutex_unlock(&join_lock);
+}
+
+void gt_capture_for_tools(uint32_t capture, bool is_on)
+{
+    pthread_mutex_lock(&join_lock);
+    captured_for_tools = capture | (is_on ? 0 : GT_HOLD_STOPPED);
+    add_tools_wishes(has_joined);
+    pthread_mutex_unlock(&join_lock);
+}
+
 const struct gt_settings *gt_join(void)
 {
     if (atomic_load_explicit(&has_joined, memory_order_acquire))
         return &settings;
-    prepare_once();
+    prepare_with_tools();
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&join_lock);
@@ -281,6 +338,7 @@ const struct gt_settings *gt_join(void)
             find_recording();
         if (!gt_membership.session)
             private_page.capture = settings.capture = 0;
+        add_tools_wishes(true);
         atomic_store_explicit(&has_joined, true, memory_order_release);
     }
     pthread_mutex_unlock(&join_lock);
@@ -294,7 +352,7 @@ const struct gt_settings *gt_join(void)
 void gt_hold(uint32_t holds, bool on)
 {
     gt_join();
-    atomic_uint *capture = &atomic_load(&gt_guest.process)->capture;
+    atomic_uint *capture = &(gt_membership.page ? gt_membership.page : &private_page)->capture;
     if (on)
         atomic_fetch_or(capture, holds);
     else

@@ -8,6 +8,8 @@
 /* Fixed once the process has joined. */
 struct gt_membership {
     struct gt_session_page *session;     /* NULL if nothing records */
+    struct gt_process_page *page;        /* NULL if nothing records */
+    uint32_t capture;                    /* the gt_capture bits that the recording asked for */
     _Atomic uint64_t *lost;              /* counters by gt_loss_type; NULL if nothing records */
     char file[2 * GT_SESSION_PATH_SIZE]; /* the process's own; empty if it could not be made */
     int32_t pid;
@@ -28,6 +30,11 @@ bool gt_run_collector_program(const char *trace);
 void gt_note_adapter(void);
 /* The absolute path of this library, or "". */
 const char *gt_guest_path(void);
+
+/* Adds gt_capture bits to the settings, and has the runtimes load the guest. */
+void gt_prepare_for_tools(uint32_t capture);
+/* Sets the tools' part of the capture word. */
+void gt_capture_for_tools(uint32_t capture, bool is_on);
 
 void gt_flush_sources(void);
 /* These run in the child of a fork. */

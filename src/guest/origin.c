@@ -5,7 +5,7 @@
 void gt_program_pause(bool paused)
 {
     gt_join();
-    bool was_paused = gt_capture_word() & GT_HOLD_PAUSED;
+    bool was_paused = gt_recorded_word() & GT_HOLD_PAUSED;
     gt_hold(GT_HOLD_PAUSED, paused);
     if (paused == was_paused)
         return;
@@ -18,6 +18,11 @@ void gt_program_pause(bool paused)
 }
 
 bool gt_kernel_selected(const char *symbol)
+{
+    return gt_guest.is_tapped || gt_kernel_matches(symbol);
+}
+
+bool gt_kernel_matches(const char *symbol)
 {
     const char *pattern = gt_join()->kernel_pattern;
     if (!*pattern)

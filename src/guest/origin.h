@@ -53,6 +53,8 @@ static inline void gt_note_origin(struct gt_work *work)
 /* Whether --kernel lets this exact symbol through; true without that option. It is slow: call it at
  * a symbol's first launch and keep the answer. A true answer counts as the selection's match. */
 bool gt_kernel_selected(const char *symbol);
+/* The same for the recording alone: with tools, every kernel is selected. */
+bool gt_kernel_matches(const char *symbol);
 
 /* The program asks for capture to pause or to go on, as with cudaProfilerStop and Start. Going on
  * also starts a recording that began with --paused. */

@@ -47,6 +47,16 @@ static void *run(void *unused)
     return unused;
 }
 
+void gt_collect_sources(void)
+{
+    for (struct gt_source *source = sources; source; source = source->next) {
+        if (source->collect)
+            source->collect();
+        else if (source->poll)
+            source->poll();
+    }
+}
+
 bool gt_start_thread(void *(*body)(void *))
 {
     sigset_t all, before;

@@ -13,6 +13,8 @@ struct gt_source {
     /* Records what has finished, at exit. It is called more than once, also after the runtime has
      * gone, and never in a forked child. May be NULL. */
     void (*flush)(void);
+    /* Records all that has finished, at once and on any thread. If NULL, poll does that. */
+    void (*collect)(void);
     /* In the child of a fork, which has no other thread: forget the parent's locks and work. The
      * child starts with no sources. May be NULL. */
     void (*forked)(void);
@@ -21,6 +23,8 @@ struct gt_source {
 
 /* Adding a source again does nothing. Sources stay for the life of the process. */
 void gt_poller_add(struct gt_source *source);
+
+void gt_collect_sources(void);
 
 /* A detached thread that takes none of the program's signals. */
 bool gt_start_thread(void *(*body)(void *));

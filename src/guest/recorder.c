@@ -1,17 +1,34 @@
 /* The records that are not on any hot path: definitions, clock readings, losses and warnings. */
 #include "guest/membership.h"
+#include "guest/tools/tap.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
+
+static uint32_t define_for_tools(struct gt_record *record, const char *text, size_t text_size)
+{
+    static atomic_uint last_id = GT_FIRST_DYNAMIC_ID;
+    record->id = ++last_id;
+    gt_tap_definition(record, text, text_size);
+    return (uint32_t)record->id;
+}
+
+/* With tools and no recording, nobody else would say it. */
+static void tell_tools_user(const char *text)
+{
+    if (gt_guest.is_tapped && !gt_membership.session)
+        dprintf(STDERR_FILENO, "gputap: %s\n", text);
+}
 
 uint32_t gt_define(void *definition, size_t definition_size, const char *text, size_t text_size)
 {
     gt_join();
-    if (!gt_membership.session)
-        return 0;
     struct gt_record *record = definition;
-    uint32_t process = atomic_load(&gt_guest.process)->id;
+    if (!gt_membership.session)
+        return gt_guest.is_tapped ? define_for_tools(record, text, text_size) : 0;
+    uint32_t process = gt_membership.page->id;
     if (record->kind == GT_DEVICE)
         ((struct gt_device *)record)->process = process;
     if (record->kind == GT_LABEL)
@@ -21,6 +38,8 @@ uint32_t gt_define(void *definition, size_t definition_size, const char *text, s
     /* Tells a name that is given again from the first time. */
     if (record->kind == GT_LABEL)
         record->begin = record->end = gt_now_ns();
+    if (gt_guest.is_tapped && !gt_tap_definition(record, text, text_size))
+        return (uint32_t)record->id;
     return gt_emit_aside(record, definition_size, text, text_size) ? (uint32_t)record->id : 0;
 }
 
@@ -47,12 +66,15 @@ void gt_clock_pair(uint16_t clock, uint64_t ticks, uint64_t host_ns, uint64_t ti
     struct gt_clock_pair pair = {
         .record = {.kind = GT_CLOCK_PAIR, .type = clock, .begin = ticks, .end = host_ns},
         .ticks_per_second = ticks_per_second};
+    if (gt_guest.is_tapped)
+        gt_tap_clock_pair(clock, ticks, host_ns, ticks_per_second);
     gt_emit_aside(&pair, sizeof pair, NULL, 0);
 }
 
 void gt_lose(enum gt_loss_type cause, uint64_t count)
 {
     gt_join();
+    gt_tap_loss(count);
     if (gt_membership.lost)
         atomic_fetch_add_explicit(&gt_membership.lost[cause], count, memory_order_relaxed);
 }
@@ -64,6 +86,9 @@ void gt_lose_stretch(enum gt_loss_type cause, uint64_t count, uint64_t begin, ui
                            .count = count};
     if (!gt_emit_aside(&loss, sizeof loss, reason, strlen(reason)))
         gt_lose(cause, GT_MAX(count, 1));
+    else
+        gt_tap_loss(GT_MAX(count, 1));
+    tell_tools_user(reason);
 }
 
 void gt_warn(const char *format, ...)
@@ -78,5 +103,6 @@ void gt_warn(const char *format, ...)
     uint64_t now = gt_ticks();
     struct gt_record note = {.kind = GT_NOTE, .type = GT_NOTE_WARNING, .begin = now, .end = now};
     gt_emit_aside(&note, sizeof note, text, strlen(text));
+    tell_tools_user(text);
     errno = saved_errno;
 }

@@ -18,6 +18,8 @@ struct gt_thread {
     uint32_t function;         /* that it called */
     uint32_t tid;              /* set once the thread has an id or a record */
     struct gt_ring_owner *owner;
+    struct gt_record *draft; /* where tools get a record that no ring has room for */
+    bool is_drafting;
 };
 extern _Thread_local struct gt_thread gt_thread __attribute__((tls_model("initial-exec")));
 
@@ -25,6 +27,7 @@ struct gt_guest {
     /* Never NULL. Until the process has joined, a private page with GT_NOT_JOINED. */
     struct gt_process_page *_Atomic process;
     bool counts_cycles;
+    atomic_bool is_tapped; /* see tools/tap.h */
 };
 extern struct gt_guest gt_guest __attribute__((visibility("hidden")));
 
@@ -52,6 +55,8 @@ static inline bool gt_capturing(uint32_t what)
     return (word & (what | GT_HOLD_ANY)) == what;
 }
 
+/* The capture word as the recording alone would have it, once the process has joined. */
+uint32_t gt_recorded_word(void);
 /* Sets or clears gt_hold bits of this process. */
 void gt_hold(uint32_t holds, bool on);
 void gt_matched(enum gt_match selection);
@@ -100,8 +105,7 @@ static inline void gt_prefetch_for_writing(uintptr_t address)
 #endif
 }
 
-/* bytes may be less than what was reserved. */
-static inline void gt_commit(size_t bytes)
+static inline void gt_advance_ring(size_t bytes)
 {
     struct gt_ring *ring = gt_thread.ring;
     uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
@@ -110,6 +114,17 @@ static inline void gt_commit(size_t bytes)
     /* The collector's core holds the lines that it has read. Take them back ahead of time. */
     gt_prefetch_for_writing((uintptr_t)gt_thread.cursor + GT_PREFETCH_DISTANCE);
     gt_prefetch_for_writing((uintptr_t)gt_thread.cursor + GT_PREFETCH_DISTANCE + GT_CACHE_LINE);
+}
+
+void gt_tap(size_t bytes);
+
+/* bytes may be less than what was reserved. Tools may be called back from here. */
+static inline void gt_commit(size_t bytes)
+{
+    if (GT_UNLIKELY(atomic_load_explicit(&gt_guest.is_tapped, memory_order_relaxed)))
+        gt_tap(bytes);
+    else
+        gt_advance_ring(bytes);
 }
 
 /* Stores a record and the text after it, and says whether it could. Sets its size and GT_CUT. */
@@ -156,9 +171,9 @@ struct gt_call {
 
 /* Starts a call of the function with this definition id. The wrapper calls gt_call_leave next,
  * which records it if gt_capturing said so at this point. */
-static inline struct gt_call gt_call_enter(uint16_t function)
+static inline struct gt_call gt_call_enter_as(uint64_t id, uint16_t function)
 {
-    struct gt_call call = {.id = gt_new_id()};
+    struct gt_call call = {.id = id};
     call.begin = gt_ticks();
     if (GT_LIKELY(!gt_thread.call)) {
         struct gt_ring *ring = gt_thread.ring;
@@ -170,6 +185,11 @@ static inline struct gt_call gt_call_enter(uint16_t function)
         atomic_store_explicit(&ring->call_function, function, memory_order_release);
     }
     return call;
+}
+
+static inline struct gt_call gt_call_enter(uint16_t function)
+{
+    return gt_call_enter_as(gt_new_id(), function);
 }
 
 /* Ends the call and returns its record, for GT_EMIT or, with arguments, gt_emit_text. */

@@ -59,7 +59,7 @@ static bool leaves_enough_space(int fd, size_t bytes)
 
 static struct gt_ring_owner *create_ring(enum ring_size size)
 {
-    struct gt_process_page *page = gt_guest.process;
+    struct gt_process_page *page = gt_membership.page;
     uint32_t bytes = size == SMALL ? GT_SMALL_RING_BYTES : gt_join()->ring_bytes;
     uint64_t offset = gt_next_mapping(0, GT_MAX(pool.file_size, sizeof *page));
     if (pool.count == GT_MAX_RINGS)
@@ -198,8 +198,7 @@ static bool wait_for_room(size_t bytes)
         found = find_room(bytes);
         waited = gt_now_ns() - begin;
     }
-    atomic_fetch_add_explicit(&atomic_load(&gt_guest.process)->waited_ns, waited,
-                              memory_order_relaxed);
+    atomic_fetch_add_explicit(&gt_membership.page->waited_ns, waited, memory_order_relaxed);
     if (!found)
         stuck_at = session->heartbeat + UINT64_C(1);
     return found;
@@ -219,15 +218,47 @@ static bool obtain_room(size_t bytes, enum gt_loss_type *cause)
     return wait_for_room(bytes);
 }
 
+static void free_draft(void *draft)
+{
+    free(draft);
+    gt_thread.draft = NULL;
+}
+
+static pthread_key_t draft_key;
+
+static void create_draft_key(void)
+{
+    pthread_key_create(&draft_key, free_draft);
+}
+
+static void *begin_draft(void)
+{
+    enum { LARGEST_FIXED_PART = 1024 };
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (GT_UNLIKELY(!gt_thread.draft)) {
+        int saved_errno = errno;
+        pthread_once(&once, create_draft_key);
+        gt_thread.draft = malloc(LARGEST_FIXED_PART + GT_MAX_BYTES);
+        pthread_setspecific(draft_key, gt_thread.draft);
+        errno = saved_errno;
+    }
+    gt_thread.is_drafting = gt_thread.draft;
+    return gt_thread.draft;
+}
+
 void *gt_make_room(size_t bytes)
 {
+    /* Having an id, the thread has joined. */
+    if (gt_guest.is_tapped && gt_thread.tid && !gt_membership.session && begin_draft())
+        return gt_thread.draft;
     int saved_errno = errno;
     enum gt_loss_type cause;
     bool obtained = obtain_room(bytes, &cause);
-    if (!obtained)
+    void *room = obtained ? gt_thread.cursor : gt_guest.is_tapped ? begin_draft() : NULL;
+    if (!room)
         gt_lose(cause, 1);
     errno = saved_errno;
-    return obtained ? gt_thread.cursor : NULL;
+    return room;
 }
 
 bool gt_emit_aside(const void *record, size_t record_size, const void *text, size_t text_size)

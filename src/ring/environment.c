@@ -90,14 +90,19 @@ static bool preload(const char *guest)
 
 bool gt_add_to_environment(const char *guest, const char *session)
 {
+    return preload(guest) && gt_tell_runtimes(guest) && !setenv(GT_SESSION_VARIABLE, session, 1);
+}
+
+bool gt_tell_runtimes(const char *guest)
+{
     char quoted[PATH_MAX + 2];
     snprintf(quoted, sizeof quoted, strchr(guest, ' ') ? "\"%s\"" : "%s", guest);
     /* The first OpenCL layer is nearest the driver, where the user's own do not see its work. */
-    return preload(guest) && add_to_list("HSA_TOOLS_LIB", quoted, " ", LAST) &&
+    return add_to_list("HSA_TOOLS_LIB", quoted, " ", LAST) &&
            add_to_list("OPENCL_LAYERS", guest, ":", FIRST) &&
            !setenv("ROCPROFILER_REGISTER_LIBRARY", guest, 0) &&
            (getenv(GT_NCU_VARIABLE) || !setenv(GT_CUDA_INJECTION, guest, 0)) &&
-           !setenv("NVTX_INJECTION64_PATH", guest, 0) && !setenv(GT_SESSION_VARIABLE, session, 1);
+           !setenv("NVTX_INJECTION64_PATH", guest, 0);
 }
 
 void gt_give_way_to_ncu(void)

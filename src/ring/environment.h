@@ -20,6 +20,9 @@ int32_t gt_job_size(void);
  * makes that join the session. What the user has set stays. Returns false when out of memory. */
 bool gt_add_to_environment(const char *guest, const char *session);
 
+/* The part of that which runtimes read. */
+bool gt_tell_runtimes(const char *guest);
+
 /* Nsight Compute sets the second for its programs, and ends those that have the first. */
 #define GT_CUDA_INJECTION "CUDA_INJECTION64_PATH"
 #define GT_NCU_VARIABLE "NV_COMPUTE_PROFILER_PERFWORKS_DIR"

@@ -42,6 +42,7 @@ enum gt_hold {
     GT_HOLD_PAUSED = 1 << 25,        /* by the program or --paused */
     GT_HOLD_OUTSIDE_RANGE = 1 << 26, /* by --range */
     GT_HOLD_ANY = GT_HOLD_STOPPED | GT_HOLD_PAUSED | GT_HOLD_OUTSIDE_RANGE,
+    GT_TAPPED = 1 << 29, /* there are tools in the process; never in shared memory */
     GT_NOT_JOINED = 1 << 30,
 };
 

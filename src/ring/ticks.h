@@ -28,4 +28,8 @@ static inline uint64_t gt_read_ticks(bool counts_cycles)
     return GT_LIKELY(counts_cycles) ? gt_cycles() : gt_now_ns();
 }
 
+bool gt_host_counts_cycles(void);
+/* Host ticks and nanoseconds of one moment. */
+void gt_read_host_pair(bool counts_cycles, uint64_t *ticks, uint64_t *ns);
+
 #endif

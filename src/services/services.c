@@ -75,5 +75,15 @@ static size_t unwind(struct gt_frame *frames, size_t most)
     return (size_t)(walk.next - frames);
 }
 
-GT_EXPORT const struct gt_services gputap_services = {
-    .version = GT_VERSION, .kernel_matches = kernel_matches, .unwind = unwind};
+static char *demangle(const char *symbol)
+{
+    int saved = errno;
+    char *name = gt_demangle(symbol);
+    errno = saved;
+    return name;
+}
+
+GT_EXPORT const struct gt_services gputap_services = {.version = GT_VERSION,
+                                                      .kernel_matches = kernel_matches,
+                                                      .demangle = demangle,
+                                                      .unwind = unwind};

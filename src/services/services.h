@@ -21,6 +21,8 @@ struct gt_services {
     /* Searches a POSIX extended regular expression in the symbol's demangled name. The pattern must
      * stay as it is for the life of the process. */
     enum gt_verdict (*kernel_matches)(const char *pattern, const char *symbol);
+    /* The caller frees the name. It is NULL when memory has run out. */
+    char *(*demangle)(const char *symbol);
     /* Stores the calling thread's innermost frames, and returns how many. */
     size_t (*unwind)(struct gt_frame *frames, size_t most);
 };

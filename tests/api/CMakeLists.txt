@@ -6,7 +6,7 @@ gt_test_program(api_hip_positions SOURCES positions_in_hip.c LINK gt_tool)
 gt_sources(guest ${PROJECT_SOURCE_DIR}/src/guest)
 list(FILTER guest INCLUDE REGEX "/src/guest/(calls/)?[^/]*$")
 gt_test_program(api_hip SHARED SOURCES mock_hip.c)
-gt_test_program(api_patching SOURCES patching.c ${guest} $<TARGET_OBJECTS:gt_common>
+gt_test_program(api_patching SOURCES patching.c ../core/no_tools.c ${guest} $<TARGET_OBJECTS:gt_common>
                 LINK tests-api_hip)
 gt_version_script(tests-api_patching ${PROJECT_SOURCE_DIR}/src/guest/calls/versions.map)
 

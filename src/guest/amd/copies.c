@@ -1,6 +1,7 @@
 /* The copies that ROCr makes with its copy engines, or with kernels on queues of its own. */
 #include "guest/amd/flights.h"
 #include "guest/origin.h"
+#include "guest/tools/tap.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -68,6 +69,7 @@ static struct gt_amd_loan *begin_submission(struct gt_copy copy, struct gt_hsa_s
 /* A loan that gets no flight is still settled when the program reuses its signal. */
 static int end_submission(struct gt_amd_loan *loan, int status)
 {
+    gt_tap_addresses(NULL, NULL);
     if (loan && status != GT_HSA_SUCCESS) {
         gt_amd_cancel(loan);
     } else if (loan) {
@@ -85,6 +87,7 @@ static int end_submission(struct gt_amd_loan *loan, int status)
 static int on_copy(void *to, uint64_t target, const void *from, uint64_t source, size_t bytes,
                    uint32_t count, const void *dependencies, struct gt_hsa_signal *signal)
 {
+    gt_tap_addresses(from, to);
     struct gt_amd_loan *loan =
         begin_submission(describe(gt_amd_device(source), gt_amd_device(target), bytes), &signal, 1);
     return end_submission(loan, GT_NEXT(hsa_amd_memory_async_copy, on_copy)(
@@ -95,6 +98,7 @@ static int on_engine_copy(void *to, uint64_t target, const void *from, uint64_t 
                           size_t bytes, uint32_t count, const void *dependencies,
                           struct gt_hsa_signal *signal, int engine, bool insists)
 {
+    gt_tap_addresses(from, to);
     struct gt_amd_loan *loan =
         begin_submission(describe(gt_amd_device(source), gt_amd_device(target), bytes), &signal, 1);
     return end_submission(loan, GT_NEXT(hsa_amd_memory_async_copy_on_engine,

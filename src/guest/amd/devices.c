@@ -1,6 +1,7 @@
 /* ROCr's agents, with the index that the program uses and an identity that all processes share. */
 #include "base/file.h"
 #include "guest/amd/amd.h"
+#include "guest/tools/tap.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -96,6 +97,7 @@ uint32_t gt_amd_device_id(struct gt_amd_device *device)
         .properties = define_properties(device->agent, node),
         .is_host = !device->is_gpu};
     device->id = GT_DEFINE(&definition, device->name);
+    gt_tap_handle(device->id, device->agent);
     return device->id;
 }
 

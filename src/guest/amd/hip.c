@@ -2,6 +2,7 @@
 #include "guest/amd/amd.h"
 #include "guest/amd/load.h"
 #include "guest/calls/library.h"
+#include "guest/tools/tap.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -31,9 +32,8 @@ void gt_amd_label_runtime(enum gt_api api, const char *path)
     free(text);
 }
 
-static void set_hooks(void)
+static void set_hooks(uint32_t capture)
 {
-    uint32_t capture = gt_join()->capture;
     if (capture & GT_CAPTURE_WORK) {
         gt_amd_hook_streams();
         gt_amd_hook_graphs(capture & (GT_CAPTURE_MARKERS | GT_CAPTURE_SITES));
@@ -42,16 +42,27 @@ static void set_hooks(void)
         gt_amd_hook_hip_memory();
 }
 
+/* Tools may have asked for more since the last time. */
 static void set_hooks_once(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_hooks);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static uint32_t hooked;
+    uint32_t capture = gt_join()->capture;
+    pthread_mutex_lock(&lock);
+    if (capture != hooked)
+        set_hooks(hooked = capture);
+    pthread_mutex_unlock(&lock);
 }
 
 void gt_hip_start(void)
 {
     is_interposed = true;
+    bool is_first = !has_table && !gt_loaded_symbol("hipGetProcAddress", NULL);
+    if (is_first)
+        gt_runtime_event(GT_API_HIP, GPUTAP_ENTER, NULL);
     set_hooks_once();
+    if (is_first)
+        gt_runtime_event(GT_API_HIP, GPUTAP_EXIT, NULL);
 }
 
 /* A table is its size in bytes, and then the functions. */
@@ -62,11 +73,13 @@ void gt_amd_adopt_hip_table(enum gt_api api, size_t *table, unsigned major)
     static size_t *_Atomic adopted[GT_API_COUNT];
     if (atomic_exchange(&adopted[api], table) == table)
         return;
+    gt_runtime_event(api, GPUTAP_ENTER, table);
     set_hooks_once();
     gt_patch_table(
         &(struct gt_table){api, (gt_code *)(table + 1), *table / sizeof *table - 1, major});
     if (api == GT_API_HIP)
         has_table = true;
+    gt_runtime_event(api, GPUTAP_EXIT, table);
 }
 
 struct search {
@@ -154,6 +167,14 @@ void gt_amd_library_starts(const void *code)
     errno = saved_errno;
 }
 
+void gt_amd_adopt_loaded_hip(void)
+{
+    void *library = gt_loaded_library(HIP_LIBRARY, NULL);
+    void *code = library ? dlsym(library, "hipApiName") : NULL;
+    if (code)
+        gt_amd_library_starts(code);
+}
+
 bool gt_amd_find_hip(void)
 {
     const char *path;
@@ -162,6 +183,8 @@ bool gt_amd_find_hip(void)
         return false;
     if (!atomic_exchange(&is_labelled, true))
         gt_amd_label_runtime(GT_API_HIP, path);
+    if (gt_guest.is_tapped)
+        set_hooks_once();
     size_t *table = has_table ? NULL : find_table(library);
     if (table) {
         gt_amd_adopt_hip_table(GT_API_HIP, table, 0);

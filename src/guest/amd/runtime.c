@@ -2,7 +2,9 @@
  * from ROCm 6 on, preloaded. Builds with rocprofiler-register call rocprofiler_set_api_table. */
 #include "guest/amd/flights.h"
 #include "guest/amd/gates.h"
+#include "guest/amd/load.h"
 #include "guest/calls/library.h"
+#include "guest/tools/tap.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -123,10 +125,10 @@ static bool is_understood(const struct gt_hsa_table *root)
            amd->major >= OLD_AMD_TABLE && amd->major <= NEWEST_AMD_TABLE;
 }
 
-static void start(struct gt_hsa_table *root, bool serves_other_tool)
+static void hook_runtime(struct gt_hsa_table *root, bool serves_other_tool)
 {
     uint32_t capture = gt_join()->capture;
-    if (!capture || references)
+    if (!capture)
         return;
     if (!is_understood(root)) {
         gt_lose_stretch(GT_LOST_NOT_UNDERSTOOD, 0, gt_ticks(), gt_ticks(),
@@ -147,6 +149,24 @@ static void start(struct gt_hsa_table *root, bool serves_other_tool)
     if (capture & GT_CAPTURE_COPIES)
         gt_amd_start_copies();
     gt_poller_add(&source);
+}
+
+static void start(struct gt_hsa_table *root, bool serves_other_tool)
+{
+    if (references)
+        return;
+    gt_runtime_event(GT_API_HSA_CORE, GPUTAP_ENTER, root);
+    hook_runtime(root, serves_other_tool);
+    gt_runtime_event(GT_API_HSA_CORE, GPUTAP_EXIT, root);
+}
+
+bool gt_amd_runtime_is_running(void)
+{
+    enum { MAJOR_VERSION = 0 };
+    uint16_t version;
+    void *library = references ? NULL : gt_loaded_library("libhsa-runtime64", NULL);
+    int (*get_info)(int what, void *value) = library ? dlsym(library, "hsa_system_get_info") : NULL;
+    return get_info && get_info(MAJOR_VERSION, &version) == GT_HSA_SUCCESS;
 }
 
 GT_EXPORT const uint32_t HSA_AMD_TOOL_PRIORITY = 0;

@@ -4,6 +4,7 @@
 #include "guest/amd/amd.h"
 #include "guest/counting.h"
 #include "guest/origin.h"
+#include "guest/tools/tap.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -155,6 +156,7 @@ static struct gt_amd_symbol define(uint64_t kernel_object, uint64_t symbol, cons
     }
     if (result.is_selected && !(result.id = GT_DEFINE(&definition, name)))
         result.kernel_object = 0; /* so that it is asked for again */
+    gt_tap_handle(result.id, kernel_object);
     free(own_name);
     return result;
 }

@@ -41,6 +41,9 @@ void gt_patch_table(const struct gt_table *table);
 void gt_hook(uint16_t id, gt_code hook);
 #define GT_HOOK(name, hook) gt_hook(GT_FN_##name, (gt_code)(hook))
 
+/* Call it when tools come to want the function, or with GT_FN_NONE any, or cease to. */
+void gt_routes_changed(uint16_t id);
+
 /* The vendor's function, which bypasses wrapper and hook, or NULL if it has none. With CUDA 12 and
  * 13 in one process, it is that of the runtime whose hook is running. */
 gt_code gt_find_next(uint16_t id);
@@ -79,6 +82,7 @@ struct gt_reported_call {
     struct gt_call call;
     const struct gt_call_plan *plan; /* NULL if the call is not being recorded */
     uintptr_t outer_stream;
+    unsigned tap_depth; /* 0 unless there are tools */
 };
 
 /* parameters is a struct of the function's parameters in order, such as CUPTI's functionParams.

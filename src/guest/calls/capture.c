@@ -5,12 +5,6 @@
 
 enum { MAX_ELEMENTS = 16, MAX_STRING = 1024, MAX_DEPTH = 3, SMALLEST_PAGE = 4096 };
 
-struct capture {
-    size_t size;
-    bool succeeded;
-    alignas(uint64_t) unsigned char bytes[GT_MAX_ARGUMENT_BYTES];
-};
-
 /* Without the bits that a register holds beyond a small value. */
 static inline uint64_t load(const void *place, size_t size)
 {
@@ -27,7 +21,7 @@ static inline uint64_t load(const void *place, size_t size)
     return word;
 }
 
-static inline void store(struct capture *capture, size_t at, const void *value, size_t size)
+static inline void store(struct gt_captured *capture, size_t at, const void *value, size_t size)
 {
     uint64_t word = size <= sizeof word ? load(value, size) : 0;
     memcpy(capture->bytes + at + (size - 1) / sizeof word * sizeof word, &word, sizeof word);
@@ -66,7 +60,7 @@ static int read_pairs(unsigned char *copy, uintptr_t address, size_t limit, size
 }
 
 /* base is where the member's struct, or the call's parameters, lie in the bytes. */
-static int read_pointee(struct capture *capture, const struct gt_member *member, size_t base,
+static int read_pointee(struct gt_captured *capture, const struct gt_member *member, size_t base,
                         uintptr_t address)
 {
     unsigned char *copy = capture->bytes + capture->size + sizeof(struct gt_pointee);
@@ -94,12 +88,12 @@ static int read_pointee(struct capture *capture, const struct gt_member *member,
 
 /* Structs nest, so these call each other, through at most MAX_DEPTH pointers. */
 /* NOLINTBEGIN(misc-no-recursion) */
-static void follow(struct capture *capture, const struct gt_member *member, size_t base,
+static void follow(struct gt_captured *capture, const struct gt_member *member, size_t base,
                    unsigned depth);
 
 /* A field may be unset, so only strings and arrays with a length are followed, and nothing in a
  * union. */
-static void follow_fields(struct capture *capture, const struct gt_type *type, size_t base,
+static void follow_fields(struct gt_captured *capture, const struct gt_type *type, size_t base,
                           unsigned depth)
 {
     for (uint32_t i = 0; i < type->member_count; i++) {
@@ -112,7 +106,7 @@ static void follow_fields(struct capture *capture, const struct gt_type *type, s
     }
 }
 
-static void follow(struct capture *capture, const struct gt_member *member, size_t base,
+static void follow(struct gt_captured *capture, const struct gt_member *member, size_t base,
                    unsigned depth)
 {
     struct gt_pointee pointee = {.pointer = (uint16_t)(base + member->offset)};
@@ -135,7 +129,7 @@ static void follow(struct capture *capture, const struct gt_member *member, size
 }
 /* NOLINTEND(misc-no-recursion) */
 
-static void follow_arguments(struct capture *capture, const struct gt_description *description)
+static void follow_arguments(struct gt_captured *capture, const struct gt_description *description)
 {
     for (uint32_t i = 0; i < description->parameter_count; i++) {
         const struct gt_member *parameter = &description->parameters[i];
@@ -148,29 +142,36 @@ static void follow_arguments(struct capture *capture, const struct gt_descriptio
         follow(capture, description->result, 0, 0);
 }
 
-void gt_emit_with_arguments(const struct gt_record *record, const struct gt_call_plan *plan,
-                            const void *arguments, enum gt_source source, const void *result)
+void gt_capture_arguments(struct gt_captured *capture, const struct gt_call_plan *plan,
+                          const void *arguments, enum gt_argument_source source, const void *result)
 {
     const struct gt_description *description = plan->description;
-    struct capture capture;
-    capture.size = description->fixed_bytes;
-    capture.succeeded = !record->result;
+    capture->size = description->fixed_bytes;
     for (uint32_t i = 0; i < description->parameter_count; i++) {
         const struct gt_place *place = &plan->places[i];
         const void *value = (const char *)arguments + place->at[source];
         if (place->is_indirect && source == GT_IN_FRAME)
             value = *(const void *const *)value;
-        store(&capture, description->parameters[i].offset, value, place->size);
+        store(capture, description->parameters[i].offset, value, place->size);
     }
 
     const struct gt_member *returned = description->result;
-    if (returned && !returned->is_status && returned->offset < capture.size) {
+    if (returned && !returned->is_status && returned->offset < capture->size) {
         if (result)
-            store(&capture, returned->offset, result, gt_value_size(returned, returned->pointers));
+            store(capture, returned->offset, result, gt_value_size(returned, returned->pointers));
         else
-            capture.size = returned->offset;
+            capture->size = returned->offset;
     }
-    if (plan->has_pointers && capture.size == description->fixed_bytes)
-        follow_arguments(&capture, description);
+    if (plan->has_pointers && capture->size == description->fixed_bytes)
+        follow_arguments(capture, description);
+}
+
+void gt_emit_with_arguments(const struct gt_record *record, const struct gt_call_plan *plan,
+                            const void *arguments, enum gt_argument_source source,
+                            const void *result)
+{
+    struct gt_captured capture;
+    capture.succeeded = !record->result;
+    gt_capture_arguments(&capture, plan, arguments, source, result);
     gt_emit_text(record, sizeof *record, capture.bytes, capture.size);
 }

@@ -5,6 +5,8 @@
 #include "guest/calls/plan.h"
 #include "trace/schema.h"
 
+#include <stdalign.h>
+
 /* Whether what the member points to is captured. Untyped memory and bytes are buffers. */
 static inline bool gt_is_followed(const struct gt_member *member)
 {
@@ -13,8 +15,20 @@ static inline bool gt_is_followed(const struct gt_member *member)
     return member->pointers && !member->length && !member->is_unfollowed && !is_data;
 }
 
+struct gt_captured {
+    size_t size;
+    bool succeeded;
+    alignas(uint64_t) unsigned char bytes[GT_MAX_ARGUMENT_BYTES];
+};
+
+/* Set succeeded first. */
+void gt_capture_arguments(struct gt_captured *capture, const struct gt_call_plan *plan,
+                          const void *arguments, enum gt_argument_source source,
+                          const void *result);
+
 /* result is the function's return value, or NULL if that is not known. */
 void gt_emit_with_arguments(const struct gt_record *record, const struct gt_call_plan *plan,
-                            const void *arguments, enum gt_source source, const void *result);
+                            const void *arguments, enum gt_argument_source source,
+                            const void *result);
 
 #endif

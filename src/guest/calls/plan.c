@@ -19,14 +19,14 @@ static const bool is_aarch64 = true;
 const struct gt_call_plan gt_plan_without_memory = {.stack_words = GT_MAX_STACK_WORDS};
 
 /* NOLINTNEXTLINE(misc-no-recursion): a struct cannot contain itself */
-static size_t alignment(const struct gt_member *member)
+size_t gt_alignment(const struct gt_member *member)
 {
     const struct gt_type *type = member->type;
     if (member->pointers || !gt_is_record(type))
         return GT_MAX(gt_value_size(member, member->pointers), 1U);
     size_t largest = 1;
     for (uint32_t i = 0; i < type->member_count; i++) {
-        size_t each = alignment(&type->members[i]);
+        size_t each = gt_alignment(&type->members[i]);
         largest = GT_MAX(largest, each);
     }
     return largest;
@@ -41,7 +41,7 @@ struct taken {
 static struct gt_place place(const struct gt_member *member, struct taken *taken)
 {
     struct gt_place place = {.size = (uint16_t)gt_value_size(member, member->pointers)};
-    size_t align = alignment(member), at;
+    size_t align = gt_alignment(member), at;
     place.at[GT_IN_STRUCT] = (uint16_t)((taken->struct_bytes + align - 1) / align * align);
     taken->struct_bytes = (size_t)place.at[GT_IN_STRUCT] + place.size;
 

@@ -6,7 +6,7 @@
 #include "guest/calls/stubs.h"
 
 /* Arguments arrive in a wrapper's frame, or in a struct of the parameters. */
-enum gt_source { GT_IN_FRAME, GT_IN_STRUCT, GT_SOURCE_COUNT };
+enum gt_argument_source { GT_IN_FRAME, GT_IN_STRUCT, GT_SOURCE_COUNT };
 
 /* The generator refuses functions that need more. */
 enum { GT_MAX_STACK_WORDS = 24, GT_STRUCT_RESULT_BYTES = 20 };
@@ -36,5 +36,6 @@ struct gt_call_plan {
 extern const struct gt_call_plan gt_plan_without_memory;
 
 const struct gt_call_plan *gt_call_plan(uint16_t id);
+size_t gt_alignment(const struct gt_member *member);
 
 #endif

@@ -1,6 +1,7 @@
 #include "guest/calls/route.h"
 
 #include "guest/calls/library.h"
+#include "guest/tools/tap.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -67,7 +68,8 @@ static void derive(struct gt_route *route, const struct gt_call_plan *plan)
                   (streams && api == GT_API_HIP && gt_watcher) || plan == &gt_plan_without_memory;
     route->next = hook ? hook : route->real;
     route->passes = passes;
-    route->mask = passes ? 0 : plan->capture | (streams ? WORK : 0);
+    bool is_wanted = !gt_guest.is_tapped || gt_tap_wants_function(route->id, plan->capture);
+    route->mask = passes ? 0 : (is_wanted ? plan->capture : 0) | (streams ? WORK : 0);
     route->target = always && !passes ? gt_enter_wrapper : route->next;
 }
 
@@ -80,7 +82,7 @@ static void update(struct gt_route *route)
 }
 
 /* Updates the routes of one function, or with GT_FN_NONE all. */
-static void changed(uint16_t id)
+void gt_routes_changed(uint16_t id)
 {
     changes++;
     for (struct gt_route *route = gt_symbol_routes; route < gt_symbol_routes_end; route++)
@@ -93,19 +95,19 @@ static void changed(uint16_t id)
 void gt_hook(uint16_t id, gt_code hook)
 {
     hooks[id] = hook;
-    changed(id);
+    gt_routes_changed(id);
 }
 
 void gt_note_streams(enum gt_api api)
 {
     notes_streams[api] = true;
-    changed(GT_FN_NONE);
+    gt_routes_changed(GT_FN_NONE);
 }
 
 void gt_watch_stream_calls(gt_stream_watcher after)
 {
     gt_watcher = after;
-    changed(GT_FN_NONE);
+    gt_routes_changed(GT_FN_NONE);
 }
 
 unsigned gt_called_major(void)
@@ -268,6 +270,7 @@ void gt_patch_table(const struct gt_table *table)
 {
     bool asked = gt_join()->capture & gt_api_capture(table->api);
     unsigned major = is_hip(table->api) && !table->major ? hip_major() : table->major;
+    bool wraps = asked || notes_streams[table->api] || (gt_guest.is_tapped && is_hip(table->api));
     size_t unknown = 0;
     for (size_t i = 0; i < table->count; i++)
         unknown += table->entries[i] != NULL;
@@ -276,12 +279,12 @@ void gt_patch_table(const struct gt_table *table)
         gt_code *entry = gt_table_entry(table, (uint16_t)id);
         if (!entry || !*entry)
             continue;
-        patch_entry(entry, (uint16_t)id, major, asked || notes_streams[table->api]);
+        patch_entry(entry, (uint16_t)id, major, wraps);
         example = gt_function(id)->name;
         unknown--;
     }
     bool is_first = !atomic_exchange(&was_patched[table->api], true);
-    changed(GT_FN_NONE);
+    gt_routes_changed(GT_FN_NONE);
     if (unknown && asked && is_first)
         gt_warn(
             "the runtime is newer than gputap: calls of the %zu functions that follow %s in its "

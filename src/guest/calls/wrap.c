@@ -2,6 +2,7 @@
 #include "guest/calls/capture.h"
 #include "guest/calls/peek.h"
 #include "guest/calls/route.h"
+#include "guest/tools/tap.h"
 
 /* As stubs.S saves it. */
 struct frame {
@@ -57,7 +58,7 @@ static inline uint64_t forward(gt_code function, const struct frame *frame,
 }
 
 static inline uintptr_t stream_of(const struct gt_call_plan *plan, const void *arguments,
-                                  enum gt_source source)
+                                  enum gt_argument_source source)
 {
     uintptr_t stream = 0;
     if (plan->stream)
@@ -72,7 +73,7 @@ static inline uintptr_t stream_of(const struct gt_call_plan *plan, const void *a
 
 /* The outermost call's stream holds. Returns what to put back afterwards. */
 static inline uintptr_t note_stream(const struct gt_call_plan *plan, const void *arguments,
-                                    enum gt_source source)
+                                    enum gt_argument_source source)
 {
     uintptr_t outer = gt_thread.stream;
     if ((plan->stream || plan->is_per_thread) && !outer && !gt_thread.call)
@@ -96,18 +97,23 @@ __attribute__((noinline)) static uint64_t forward_for_status(gt_code function, s
     return result;
 }
 
+static inline __attribute__((always_inline)) uint64_t
+forward_with_status(gt_code function, struct frame *frame, const struct gt_call_plan *plan,
+                    int32_t *status)
+{
+    if (GT_UNLIKELY(plan->status))
+        return forward_for_status(function, frame, plan, status);
+    uint64_t result = forward(function, frame, plan);
+    *status = plan->returns_status ? (int32_t)result : 0;
+    return result;
+}
+
 static inline uint64_t record(gt_code function, struct frame *frame,
                               const struct gt_call_plan *plan, uint32_t capture)
 {
-    uint64_t result;
     int32_t status;
     struct gt_call call = gt_call_enter(plan->id);
-    if (GT_UNLIKELY(plan->status)) {
-        result = forward_for_status(function, frame, plan, &status);
-    } else {
-        result = forward(function, frame, plan);
-        status = plan->returns_status ? (int32_t)result : 0;
-    }
+    uint64_t result = forward_with_status(function, frame, plan, &status);
     struct gt_record done = gt_call_leave(call, plan->id, status);
     if (GT_UNLIKELY(capture & GT_CAPTURE_ARGUMENTS)) {
         struct gt_record copy = done;
@@ -136,7 +142,23 @@ static inline uint32_t joined_capture_word(void)
 
 static inline bool is_wanted(uint32_t capture, uint32_t what)
 {
-    return capture & what && !(capture & GT_HOLD_ANY);
+    return capture & what && !(capture & (GT_HOLD_ANY | GT_TAPPED));
+}
+
+/* With tools in the process. */
+__attribute__((noinline)) static uint64_t tap(gt_code function, struct frame *frame,
+                                              const struct gt_route *route)
+{
+    const struct gt_call_plan *plan = route->plan;
+    bool is_rccl = plan->capture == GT_CAPTURE_COLLECTIVES;
+    unsigned depth = gt_tap_enter(is_rccl ? plan->id : route->id, plan, frame, GT_IN_FRAME);
+    if (GT_UNLIKELY(!depth))
+        return forward(function, frame, plan);
+    int32_t status;
+    gt_tap_begin(depth, plan->capture);
+    uint64_t result = forward_with_status(function, frame, plan, &status);
+    gt_tap_leave(depth, status, plan->returns_struct ? (const void *)result : &result);
+    return result;
 }
 
 uint64_t gt_wrap(struct frame *frame, struct gt_route *route)
@@ -158,6 +180,8 @@ uint64_t gt_wrap(struct frame *frame, struct gt_route *route)
     gt_current_route = route;
     if (GT_LIKELY(is_wanted(capture, plan->capture))) {
         result = record(next, frame, plan, capture);
+    } else if (capture & GT_TAPPED) {
+        result = tap(next, frame, route);
     } else {
         if (GT_UNLIKELY(!plan->id) && gt_capturing(gt_api_capture(gt_function(route->id)->api)))
             gt_lose(GT_LOST_NO_RESOURCES, 1);
@@ -183,6 +207,7 @@ void gt_reported_enter_as(struct gt_reported_call *call, uint16_t id, unsigned m
                           const void *parameters, uint32_t what)
 {
     call->plan = NULL;
+    call->tap_depth = 0;
     call->outer_stream = gt_thread.stream;
     if (was_interposed(id))
         return;
@@ -190,8 +215,13 @@ void gt_reported_enter_as(struct gt_reported_call *call, uint16_t id, unsigned m
     uint32_t capture = joined_capture_word();
     if (parameters)
         note_stream(plan, parameters, GT_IN_STRUCT);
-    if (!is_wanted(capture, what))
+    if (!is_wanted(capture, what)) {
+        if (capture & GT_TAPPED)
+            call->tap_depth = gt_tap_enter(id, plan, parameters, GT_IN_STRUCT);
+        if (call->tap_depth && gt_tap_begin(call->tap_depth, what))
+            call->plan = plan;
         return;
+    }
     if (GT_UNLIKELY(!plan->id)) {
         gt_lose(GT_LOST_NO_RESOURCES, 1);
         return;
@@ -203,7 +233,11 @@ void gt_reported_enter_as(struct gt_reported_call *call, uint16_t id, unsigned m
 void gt_reported_leave(struct gt_reported_call *call, const void *parameters, int32_t status)
 {
     const struct gt_call_plan *plan = call->plan;
-    if (plan) {
+    if (GT_UNLIKELY(call->tap_depth)) {
+        int64_t result = status;
+        gt_tap_leave(call->tap_depth, plan && plan->returns_status ? status : 0,
+                     plan && plan->returns_status ? &result : NULL);
+    } else if (plan) {
         struct gt_record done =
             gt_call_leave(call->call, plan->id, plan->returns_status ? status : 0);
         if (parameters && gt_capture_word() & GT_CAPTURE_ARGUMENTS)

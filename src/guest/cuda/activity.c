@@ -232,6 +232,12 @@ bool gt_cuda_activity_prepare(void)
     return collecting || gt_cuda_kind_parties[GT_CUPTI_KERNEL];
 }
 
+static void collect_now(void)
+{
+    if (!exiting && gt_cuda_launches_pending())
+        gt_cuda_activity_flush(0);
+}
+
 static void forget_parent(void)
 {
     forked = true;
@@ -244,7 +250,8 @@ static uint64_t read_ticks(void)
 
 int gt_cuda_activity_start(void)
 {
-    static struct gt_source source = {.poll = poll_buffers, .forked = forget_parent};
+    static struct gt_source source = {
+        .poll = poll_buffers, .collect = collect_now, .forked = forget_parent};
     int status = gt_cupti.set_clock(read_ticks);
     if (status == GT_CUPTI_SUCCESS)
         status = gt_cupti.set_buffers(lend_buffer, read_buffer);

@@ -8,6 +8,7 @@
 #include "guest/cuda/devices.h"
 #include "guest/cuda/runtimes.h"
 #include "guest/cuda/switches.h"
+#include "guest/tools/tap.h"
 #include "ring/environment.h"
 
 #include <errno.h>
@@ -157,7 +158,9 @@ bool gt_cuda_holds_cupti(void)
     enum state untried = UNTRIED;
     if (atomic_compare_exchange_strong(&state, &untried, TRYING)) {
         starting_here = true; /* subscribing may start the driver, which comes back here */
+        gt_runtime_event(GT_API_CUDA_DRIVER, GPUTAP_ENTER, NULL);
         state = start() ? RUNNING : FAILED;
+        gt_runtime_event(GT_API_CUDA_DRIVER, GPUTAP_EXIT, NULL);
     }
     for (uint64_t limit = gt_now_ns() + GT_SECOND;
          state == TRYING && !starting_here && gt_now_ns() < limit;)

@@ -7,6 +7,7 @@
 #include "guest/markers/roctx.h"
 #include "guest/markers/roctx_abi.h"
 #include "guest/sites/sites.h"
+#include "guest/tools/tap.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -142,6 +143,8 @@ static __attribute__((noinline)) void library_starts(uintptr_t code)
     int saved = errno;
     struct search search = {.code = code, .path = ""};
     dl_iterate_phdr(find_library_at, &search);
+    if (!*search.path) /* the program: its handlers come before any library's destructors */
+        gt_finalize_tools_first();
     roctx64_starts(open_if_named(search.path, ROCTX64_NAME), search.loads);
     for (const struct interposed *kind = interposed; kind < interposed + GT_COUNT(interposed);
          kind++)

@@ -2,6 +2,7 @@
 #include "guest/opencl/layer.h"
 
 #include "guest/opencl/flight.h"
+#include "guest/tools/tap.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -113,7 +114,9 @@ static cl_int add_layer(const void *loader, cl_uint count, const gt_code *next, 
     if (table.count) {
         *layer = table_for_other_loaders();
     } else {
+        gt_runtime_event(GT_API_OPENCL, GPUTAP_ENTER, NULL);
         start(next, GT_MIN(count, (cl_uint)MAX_ENTRIES));
+        gt_runtime_event(GT_API_OPENCL, GPUTAP_EXIT, NULL);
         *layer = entries;
     }
     *count_out = (cl_uint)table.count;
