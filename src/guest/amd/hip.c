@@ -1,7 +1,9 @@
 /* The ways into HIP's calls: interposition, a table that HIP hands over, or one that we find. */
 #include "guest/amd/amd.h"
 #include "guest/amd/load.h"
+#include "guest/calls/exports.h"
 #include "guest/calls/library.h"
+#include "guest/calls/lookups.h"
 #include "guest/tools/tap.h"
 
 #include <dlfcn.h>
@@ -169,10 +171,14 @@ void gt_amd_library_starts(const void *code)
 
 void gt_amd_adopt_loaded_hip(void)
 {
-    void *library = gt_loaded_library(HIP_LIBRARY, NULL);
-    void *code = library ? dlsym(library, "hipApiName") : NULL;
+    const char *path;
+    void *library = gt_loaded_library(HIP_LIBRARY, &path);
+    void *code = library ? gt_exported_function(library, "hipApiName") : NULL;
     if (code)
         gt_amd_library_starts(code);
+    /* This reaches the calls that the loader has yet to bind. */
+    if (code && !has_table && !gt_exported_function(library, "hipGetProcAddress"))
+        gt_interpose_lookups(library, path, GT_API_HIP);
 }
 
 bool gt_amd_find_hip(void)

@@ -88,7 +88,7 @@ bool gt_tap_begin(unsigned depth, uint32_t capture_bit)
 {
     struct gt_tool_thread *thread = gt_own_tool_thread;
     struct gt_tapped_call *call = &thread->calls[depth - 1];
-    call->is_recorded = gt_records_now(capture_bit);
+    call->is_recorded = gt_records_now(capture_bit) && !gt_in_callback(thread);
     call->outer_call = (struct gt_call){gt_thread.call, gt_thread.call_begin};
     if (call->is_recorded) {
         if (!is_inside_recorded_call(thread, depth - 1))

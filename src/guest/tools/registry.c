@@ -51,11 +51,14 @@ static void prepare(uint32_t capture)
 static void publish(void)
 {
     uint32_t capture = 0;
+    bool is_on = false;
     GT_FOR_EACH (index, gt_subscriptions.alive) {
         const struct gputap_subscription *request = &gt_subscriptions.all[index].request;
-        capture |= capture_of(request->kinds, request->apis);
+        uint32_t needed = capture_of(request->kinds, request->apis);
+        capture |= needed;
+        is_on |= needed && gt_subscriptions.started >> index & 1;
     }
-    gt_capture_for_tools(capture, gt_subscriptions.started);
+    gt_capture_for_tools(capture, is_on);
     gt_routes_changed(GT_FN_NONE);
 }
 

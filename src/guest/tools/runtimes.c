@@ -7,9 +7,9 @@ static struct runtime {
     atomic_bool has_started;
     void *_Atomic table;
     atomic_uint entered; /* the subscriptions that know */
+    atomic_uint missed;  /* the gt_capture bits that it started without */
     uint64_t slots[GT_MAX_SUBSCRIPTIONS];
 } runtimes[GT_API_COUNT];
-static atomic_uint missed;
 
 static void tell(enum gt_api api, enum gputap_phase phase, uint32_t listeners)
 {
@@ -59,9 +59,10 @@ void gt_runtime_event(enum gt_api api, enum gputap_phase phase, void *table)
         gt_join();
         runtime->has_started = false;
         runtime->entered = 0;
+        runtime->missed = 0;
         enter(api);
         /* Devices and kernels are named once, so a tool that comes later would lack them. */
-        missed |= hooked_at_start(api) & ~(gt_guest.is_tapped ? gt_join()->capture : 0);
+        runtime->missed = hooked_at_start(api) & ~(gt_guest.is_tapped ? gt_join()->capture : 0);
         return;
     }
     enter(api);
@@ -79,10 +80,13 @@ void gt_tell_of_runtimes(void)
 
 uint32_t gt_missed_capture(void)
 {
+    uint32_t missed = 0;
+    for (size_t api = 0; api < GT_API_COUNT; api++)
+        missed |= runtimes[api].missed;
     return missed;
 }
 
 void gt_miss_runtime(enum gt_api api)
 {
-    missed |= hooked_at_start(api);
+    runtimes[api].missed = hooked_at_start(api);
 }
