@@ -66,7 +66,7 @@ static uint32_t define_text(const struct gt_planned_counter *counter, enum gt_pl
 uint32_t gt_define_counter(const struct gt_planned_counter *counter, uint32_t device)
 {
     struct gt_counter definition = {.record = {.kind = GT_COUNTER, .type = (uint16_t)counter->type},
-                                    .process = atomic_load(&gt_guest.process)->id,
+                                    .process = gt_membership.page->id,
                                     .device = device,
                                     .unit = define_text(counter, GT_PLANNED_UNIT),
                                     .description = define_text(counter, GT_PLANNED_DESCRIPTION),
