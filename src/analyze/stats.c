@@ -1,5 +1,7 @@
 #include "analyze/stats.h"
 
+#include "api/events.h"
+
 #include <string.h>
 
 _Static_assert(offsetof(struct gt_kernel, scratch_bytes) - offsetof(struct gt_kernel, grid) ==
@@ -14,26 +16,12 @@ struct gt_stats_lookup {
 
 const char *gt_copy_name(uint32_t type)
 {
-    static const char *const names[GT_COPY_TYPE_COUNT] = {
-        [GT_COPY_OTHER] = "other",
-        [GT_HOST_TO_HOST] = "host to host",
-        [GT_HOST_TO_DEVICE] = "host to device",
-        [GT_DEVICE_TO_HOST] = "device to host",
-        [GT_DEVICE_TO_DEVICE] = "device to device",
-        [GT_PEER_TO_PEER] = "peer to peer",
-        [GT_FILL] = "fill",
-    };
-    return names[type];
+    return gt_operation_name(GPUTAP_COPY, type);
 }
 
 const char *gt_memory_name(uint32_t type)
 {
-    static const char *const names[GT_MEMORY_TYPE_COUNT] = {
-        [GT_DEVICE_MEMORY] = "device",   [GT_PINNED_MEMORY] = "pinned",
-        [GT_MANAGED_MEMORY] = "managed", [GT_POOLED_MEMORY] = "pooled",
-        [GT_SCRATCH_MEMORY] = "scratch",
-    };
-    return names[type];
+    return gt_operation_name(GPUTAP_MEMORY, type);
 }
 
 static struct gt_line **line_for_each(const struct gt_trace *trace, enum gt_kind kind)

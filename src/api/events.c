@@ -21,7 +21,7 @@ uint32_t gt_public_kind(enum gt_kind kind)
 const char *gt_operation_name(uint32_t kind, uint32_t operation)
 {
     static const char *const copies[] = {
-        "copy",         "host to host", "host to device", "device to host", "device to device",
+        "other",        "host to host", "host to device", "device to host", "device to device",
         "peer to peer", "fill"};
     static const char *const ranges[] = {"push/pop", "start/stop", "mark"};
     static const char *const memories[] = {"device", "pinned", "managed", "pooled", "scratch"};

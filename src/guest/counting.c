@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "guest/membership.h"
-#include "guest/recorder.h"
+#include "guest/origin.h"
 #include "guest/services.h"
 
 #include <pthread.h>
@@ -85,7 +85,8 @@ static bool is_ruled_out(const char *pattern, const char *symbol, enum gt_verdic
 
 bool gt_counts_symbol(const char *symbol)
 {
-    return gt_counting_plan() && !is_ruled_out(plan->included, symbol, GT_DIFFERS) &&
+    return gt_counting_plan() && gt_kernel_matches(symbol) &&
+           !is_ruled_out(plan->included, symbol, GT_DIFFERS) &&
            !is_ruled_out(plan->excluded, symbol, GT_MATCHES);
 }
 

@@ -253,7 +253,8 @@ void gt_amd_select_kernel(struct gt_amd_gate *gate, const struct gt_amd_symbol *
 {
     struct gpu *gpu = gate->gpu;
     work->record.type = GT_SERIALIZED_KERNEL;
-    if (!symbol->is_counted)
+    /* A tool may want kernels while the recording does not. */
+    if (!symbol->is_counted || (gt_guest.is_tapped && gt_recorded_word() & GT_HOLD_ANY))
         return;
     pthread_mutex_lock(&lock);
     struct gt_map_entry *launches = gt_map_put(&gpu->launches, symbol->id + UINT64_C(1));
