@@ -19,6 +19,7 @@ ALLOWED = {
     "collect": TOOL,
     "analyze": TOOL,
     "export": (*TOOL, "analyze/"),
+    "read": TOOL,
     "python": (*TOOL, "analyze/"),
     "cli": COMMANDS,
     "compat/rocprofv3": COMMANDS,

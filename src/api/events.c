@@ -34,6 +34,17 @@ const char *gt_operation_name(uint32_t kind, uint32_t operation)
     }
 }
 
+struct gputap_device gt_public_device(const struct gt_device *device, const char *name,
+                                      const char *product, const char *identity)
+{
+    return (struct gputap_device){.name = name,
+                                  .product = product,
+                                  .identity = identity,
+                                  .api = device->record.type,
+                                  .index = device->index,
+                                  .is_host = device->is_host};
+}
+
 struct gputap_symbol gt_public_symbol(const struct gt_symbol *symbol, const char *name)
 {
     return (struct gputap_symbol){.name = name,

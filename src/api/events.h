@@ -20,6 +20,8 @@ const char *gt_operation_name(uint32_t kind, uint32_t operation);
 /* Leaves the times as they are, and the names of calls and ranges empty. */
 void gt_fill_event(struct gputap_event *event, const struct gt_record *record,
                    const struct gt_references *references);
+struct gputap_device gt_public_device(const struct gt_device *device, const char *name,
+                                      const char *product, const char *identity);
 struct gputap_symbol gt_public_symbol(const struct gt_symbol *symbol, const char *name);
 
 #endif

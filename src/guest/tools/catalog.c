@@ -52,12 +52,8 @@ static void describe(struct definition *kept, const struct gt_record *record)
 {
     if (record->kind == GT_DEVICE) {
         const struct gt_device *device = (const struct gt_device *)record;
-        kept->device = (struct gputap_device){.name = kept->text,
-                                              .product = string(device->product),
-                                              .identity = string(device->identity),
-                                              .api = record->type,
-                                              .index = device->index,
-                                              .is_host = device->is_host};
+        kept->device =
+            gt_public_device(device, kept->text, string(device->product), string(device->identity));
     } else if (record->kind == GT_SYMBOL) {
         const struct gt_services *services = gt_services();
         const char *demangled = services ? services->demangle(kept->text) : NULL;
