@@ -166,9 +166,8 @@ void gputap_cursor_close(struct gputap_cursor *cursor)
 {
     if (!cursor)
         return;
-    for (size_t i = 0; i < cursor->printers.capacity; i++)
-        if (cursor->printers.entries[i].key)
-            gt_argument_printer_close(cursor->printers.entries[i].pointer);
+    for (struct gt_map_entry *each = NULL; (each = gt_map_next(&cursor->printers, each));)
+        gt_argument_printer_close(each->pointer);
     gt_map_free(&cursor->printers);
     gt_cursor_close(cursor->stored);
     free(cursor);

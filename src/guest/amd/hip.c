@@ -176,6 +176,9 @@ void gt_amd_adopt_loaded_hip(void)
     void *code = library ? gt_exported_function(library, "hipApiName") : NULL;
     if (code)
         gt_amd_library_starts(code);
+    /* With rocprofiler-register, the table was handed over before we came. */
+    if (code && !has_table && gt_amd_runtime_is_running())
+        gt_amd_find_hip();
     /* This reaches the calls that the loader has yet to bind. */
     if (code && !has_table && !gt_exported_function(library, "hipGetProcAddress"))
         gt_interpose_lookups(library, path, GT_API_HIP);
