@@ -91,6 +91,7 @@ function(gt_client_package name)
     foreach(target ${arg_TARGETS})
         get_target_property(library ${target} OUTPUT_NAME)
         get_target_property(major ${target} SOVERSION)
+        add_library(${name}::${library} ALIAS ${target})
         string(APPEND files " lib${library}.so.${major}")
         configure_file("${templates}/package.pc.in" "${made}/pkgconfig/${library}.pc" @ONLY)
         install(FILES "${made}/pkgconfig/${library}.pc" DESTINATION ${lib}/pkgconfig

@@ -1,3 +1,4 @@
+gt_test_program(read_events SOURCES read_events.c LINK gt_read)
 gt_test_program(witness_now SHARED SOURCES witness.c LINK gt_guest)
 gt_test_program(witness_later SHARED SOURCES witness.c LINK gt_guest)
 target_compile_definitions(tests-witness_now PRIVATE NAME="now")

@@ -12,6 +12,13 @@ static void show_text(FILE *file, const char *key, const char *text)
     fputs("\",", file);
 }
 
+static void show_argument(FILE *file, const char *name, const char *text)
+{
+    char key[128];
+    snprintf(key, sizeof key, ".%s", name);
+    show_text(file, key, text);
+}
+
 #define SHOW(key, value) fprintf(file, "\"" key "\":%" PRIu64 ",", (uint64_t)(value))
 
 static void show(FILE *file, const struct gputap_event *event)

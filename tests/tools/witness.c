@@ -43,11 +43,8 @@ static void on_event(const struct gputap_event *event, enum gputap_phase phase, 
     begin_line();
     SHOW("entered_on", *slot);
     struct gputap_argument argument;
-    for (uint32_t i = 0; gputap_argument(event, i, &argument) == GPUTAP_OK; i++) {
-        char key[128];
-        snprintf(key, sizeof key, ".%s", argument.name);
-        show_text(file, key, gputap_argument_text(event, i));
-    }
+    for (uint32_t i = 0; gputap_argument(event, i, &argument) == GPUTAP_OK; i++)
+        show_argument(file, argument.name, gputap_argument_text(event, i));
     show(file, event);
     end_line();
 }
