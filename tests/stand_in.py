@@ -49,6 +49,15 @@ def driver(log=None, **settings):
     return {"LD_PRELOAD": DRIVER, "FAKEKFD_LOG": log, **variables}
 
 
+def preloading(rocm, *libraries):
+    """The environment that preloads the libraries, after what a run on the stand-in needs."""
+    first = [] if rocm == REAL_GPU else [DRIVER]
+    if harness.ASAN_RUNTIME and folder(rocm) != "system":
+        # The sanitizers' runtime would bring in a C++ library that is too old for this HIP.
+        first.append(CACHE / folder(rocm) / "lib/libstdc++.so.6")
+    return {"LD_PRELOAD": ":".join(map(str, [*first, *libraries]))}
+
+
 def read_log(path, kind=None):
     """What the GPU did, as dictionaries: everything, or one kind."""
     lines = Path(path).read_text().split("\n")[:-1] if Path(path).exists() else []
@@ -58,10 +67,7 @@ def read_log(path, kind=None):
 def on_stand_in(start, command, rocm, settings, env, options):
     program = workload(command[0], rocm) if isinstance(command[0], str) else command[0]
     log = Path(tempfile.mkdtemp(dir=Path.cwd())) / "truth.jsonl"
-    variables = {} if rocm == REAL_GPU else driver(log, **(settings or {}))
-    if harness.ASAN_RUNTIME and folder(rocm) != "system":
-        # The sanitizers' runtime would bring in a C++ library that is too old for this HIP.
-        variables["LD_PRELOAD"] = f"{DRIVER}:{CACHE / folder(rocm)}/lib/libstdc++.so.6"
+    variables = {} if rocm == REAL_GPU else {**driver(log, **(settings or {})), **preloading(rocm)}
     result = start(program, *command[1:], env={**variables, **(env or {})}, **options)
     result.log = read_log(log)
     result.dispatches = [row for row in result.log if row["kind"] == "dispatch" and row["name"]]

@@ -41,13 +41,6 @@ def launchers(name, kind=KERNEL):
     return Counter((row["name"], calls.get(row["call"])) for row in seen(name, kind))
 
 
-def on_stand_in(rocm, preload):
-    first = [stand_in.DRIVER]
-    if harness.ASAN_RUNTIME and stand_in.folder(rocm) != "system":
-        first.append(harness.CACHE / stand_in.folder(rocm) / "lib/libstdc++.so.6")
-    return {"LD_PRELOAD": ":".join(map(str, [*first, preload]))}
-
-
 def check_against_log(name, result):
     kernels = sorted(seen(name, KERNEL), key=lambda row: row["begin"])
     truth = sorted(result.dispatches, key=lambda row: row["start"])
@@ -62,7 +55,7 @@ def check_against_log(name, result):
 @each_rocm
 @pytest.mark.parametrize("way", ["variable", "preload"])
 def test_hip_without_a_recording(rocm, way):
-    env = on_stand_in(rocm, GUEST if way == "variable" else LIBRARIES)
+    env = stand_in.preloading(rocm, GUEST if way == "variable" else LIBRARIES)
     result = stand_in.run(
         "hip_basic", rocm=rocm, env={**env, **(TOOLS if way == "variable" else {})}
     )
