@@ -1,6 +1,6 @@
 # This folder also builds alone: cmake -B build -DCMAKE_PREFIX_PATH=WHERE_GPUTAP_IS
 if(NOT TARGET gputap::gputap)
-    cmake_minimum_required(VERSION 3.20)
+    cmake_minimum_required(VERSION 3.20...4.4)
     project(gputap-samples C)
     find_package(gputap REQUIRED)
     list(APPEND CMAKE_PREFIX_PATH "${gputap_PREFIX}/lib/gputap/rocm")

@@ -40,5 +40,6 @@ gt_guest_library(gt_roctracer FOLDER ${GT_ROCM_FOLDER}/lib SOURCES ${sources} LI
                  MAP roctracer.map)
 set_target_properties(gt_roctracer PROPERTIES OUTPUT_NAME roctracer64 SOVERSION 4)
 target_include_directories(gt_roctracer PUBLIC "${headers}" PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-gt_client_package(roctracer VERSION 4.1 FOLDER ${GT_ROCM_FOLDER} TARGETS gt_roctracer gt_roctx64
-                  INCLUDES include/roctracer)
+# It waits for libroctx64, which AMD ships as a part of roctracer.
+cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}/src" CALL gt_client_package roctracer
+    VERSION 4.1 FOLDER ${GT_ROCM_FOLDER} TARGETS gt_roctracer gt_roctx64 INCLUDES include/roctracer)
