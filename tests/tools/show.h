@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void show_text(FILE *file, const char *key, const char *text)
+static inline void show_text(FILE *file, const char *key, const char *text)
 {
     fprintf(file, "\"%s\":\"", key);
     for (; text && *text; text++)
@@ -12,7 +12,7 @@ static void show_text(FILE *file, const char *key, const char *text)
     fputs("\",", file);
 }
 
-static void show_argument(FILE *file, const char *name, const char *text)
+static inline void show_argument(FILE *file, const char *name, const char *text)
 {
     char key[128];
     snprintf(key, sizeof key, ".%s", name);
@@ -21,7 +21,7 @@ static void show_argument(FILE *file, const char *name, const char *text)
 
 #define SHOW(key, value) fprintf(file, "\"" key "\":%" PRIu64 ",", (uint64_t)(value))
 
-static void show(FILE *file, const struct gputap_event *event)
+static inline void show(FILE *file, const struct gputap_event *event)
 {
     show_text(file, "name", event->name);
     SHOW("kind", event->kind), SHOW("operation", event->operation), SHOW("api", event->api);
