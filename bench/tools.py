@@ -56,12 +56,16 @@ class Client:
         return Sample(figures(self.run(FOOTPRINT, 1_000_000, 20_000)))
 
 
-def cost(title: str, case: Case, client: Client, targets: Sequence[Target], amd: float) -> Benchmark:
+def cost(
+    title: str, case: Case, client: Client, targets: Sequence[Target], amd: float
+) -> Benchmark:
     """`amd` is the published figure of AMD's library, or 0 to leave that out."""
     contenders = {UNTRACED: case.untraced, GPUTAP: partial(client.cost, case)}
     if amd:
         contenders[AMD] = partial(Client(ROCTRACER, client.way, on_amd=True).cost, case)
-    return Benchmark(title, contenders, [Row(title, "ns", "ns", targets, {AMD: amd} if amd else {})])
+    return Benchmark(
+        title, contenders, [Row(title, "ns", "ns", targets, {AMD: amd} if amd else {})]
+    )
 
 
 def footprint(name: str, library: Path) -> Benchmark:

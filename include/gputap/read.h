@@ -31,6 +31,7 @@ struct gputap_trace_facts {
     uint64_t lost;       /* operations that the recording missed */
     uint64_t unfinished; /* kernels and copies that were launched and not seen to end */
     uint32_t complete;   /* whether all that was asked for is there, as far as has been read */
+    uint32_t summarized; /* whether it keeps some events only as totals, which no cursor gives */
 };
 /* These hold until the trace is closed. Devices count from 0, and end with NULL. */
 const struct gputap_trace_facts *gputap_trace_facts(struct gputap_trace *trace);

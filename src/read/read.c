@@ -98,7 +98,8 @@ const struct gputap_trace_facts *gputap_trace_facts(struct gputap_trace *trace)
                                                .end = status->end,
                                                .lost = status->lost,
                                                .unfinished = status->unfinished,
-                                               .complete = gt_trace_complete(trace->stored)};
+                                               .complete = gt_trace_complete(trace->stored),
+                                               .summarized = status->rows[GT_SUMMARY] != 0};
     return &trace->facts;
 }
 

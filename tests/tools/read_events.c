@@ -46,6 +46,7 @@ int main(int argc, char **argv)
     const struct gputap_trace_facts *facts = gputap_trace_facts(trace);
     putchar('{');
     SHOW("begin", facts->begin), SHOW("end", facts->end), SHOW("lost", facts->lost);
+    SHOW("summarized", facts->summarized);
     printf("\"complete\":%u}\n", facts->complete);
     gputap_cursor_close(cursor);
     gputap_trace_close(trace);

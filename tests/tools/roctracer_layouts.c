@@ -35,18 +35,24 @@ static void on_call(uint32_t domain, uint32_t op, const void *data, void *unused
 #endif
 }
 
-#define CALL(name, position, types, arguments)    \
+/* New bytes for each call, so that those of an earlier one cannot pass. */
+static void scramble(void)
+{
+    for (size_t i = 0; i < sizeof sent; i++)
+        ((unsigned char *)&sent)[i] = (unsigned char)random();
+}
+
+#define CALL(name, position, types, arguments)     \
+    scramble();                                    \
     ((int(*) types)table[1 + position]) arguments; \
-    if (got_op != HIP_API_ID_##name)              \
+    if (got_op != HIP_API_ID_##name)               \
         puts(#name);
-#define SAME(name, member)                                                                   \
+#define SAME(name, member)                                                                  \
     if (memcmp(&got.args.name.member, &sent.args.name.member, sizeof got.args.name.member)) \
         puts(#name " " #member);
 
 int main(void)
 {
-    for (size_t i = 0; i < sizeof sent; i++)
-        ((unsigned char *)&sent)[i] = (unsigned char)(i % 251 + 1);
     table[0] = (void *)((1 + COUNT) * sizeof *table);
     for (size_t i = 1; i <= COUNT; i++)
         table[i] = i == 1 ? (void *)hip_api_name : (void *)fail;

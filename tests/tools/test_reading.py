@@ -6,9 +6,10 @@ import socket
 from pathlib import Path
 
 import stand_in
-from harness import PROGRAMS, ROOT, report, run
+from harness import PROGRAMS, ROOT, events, report, run
 
 CALL, KERNEL, COPY, RANGE, MEMORY = 1, 2, 4, 8, 16
+TABLES = {CALL: "api", KERNEL: "kernels", COPY: "copies", RANGE: "ranges"}
 
 
 def read(*traces, kinds=0, ordered=False, span=(0, 0)):
@@ -44,16 +45,15 @@ def test_a_hip_run_by_kind_and_window():
 
 def test_stored_traces_agree_with_their_reports():
     for trace in (ROOT / "tests/traces").glob("*.gputap"):
-        rows, _ = read(trace)
+        rows, facts = read(trace)
+        summaries = events(trace, "summary")
+        assert facts["summarized"] == bool(summaries)
         totals = report(trace)
-        for kind, table in ((CALL, "api"), (KERNEL, "kernels"), (COPY, "copies")):
+        for summary_type, (kind, table) in enumerate(TABLES.items()):
             names = [row["name"] for row in rows if row["kind"] == kind]
-            assert {name: names.count(name) for name in set(names)} == {
-                row["name"]: row["calls"] for row in totals[table]
-            }
-        assert {row["name"] for row in rows if row["kind"] == RANGE} >= {
-            row["name"] for row in totals["ranges"]
-        }
+            summed = sum(row["count"] for row in summaries if row["type"] == summary_type)
+            assert len(names) + summed == sum(row["calls"] for row in totals[table]) > 0
+            assert set(names) <= {row["name"] for row in totals[table]}
 
 
 def test_a_cut_file_is_incomplete_and_another_file_is_refused():

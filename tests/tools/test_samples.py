@@ -19,7 +19,9 @@ def sections(shown):
 
 def test_on_opencl():
     shown = sections(
-        run(BUILD / "samples/run", *opencl.command("alpha 7 finish"), env=opencl.environment()).stdout
+        run(
+            BUILD / "samples/run", *opencl.command("alpha 7 finish"), env=opencl.environment()
+        ).stdout
     )
     assert "clFinish(command_queue=0x" in shown["libcalls.so"]
     assert re.search(r"^7 kernels in .* 0 lost", shown["libwork.so"], re.M)

@@ -114,7 +114,7 @@ def test_tools_and_a_recording_leave_each_other_alone(flags, kernels, calls):
 
 
 def test_opencl():
-    steps = "write 4096 threads 3 alpha 200 finish end beta 2"
+    steps = "write 4096 threads 3 alpha 200 finish end beta 2 finish"
     opencl.run(steps, env={"LD_PRELOAD": LIBRARIES})
     for name in NAMES:
         assert launchers(name) == {
@@ -136,6 +136,8 @@ def test_a_forked_child_has_its_own_events():
         found = []
         for path in Path().glob(f"{name}-*.jsonl"):
             rows = [json.loads(line) for line in path.read_text().splitlines()]
+            if len(rows) == 1:  # PoCL's linker
+                continue
             found.append(sorted(names(row for row in rows if row["kind"] == KERNEL).items()))
             assert {f"{name}-{row['process']}.jsonl" for row in rows if row["kind"]} == {path.name}
         assert sorted(found) == [[("alpha", 3)], [("beta", 5)]]

@@ -38,7 +38,8 @@ extern _Atomic uint16_t gt_op_of_function[GT_MAX_FUNCTIONS];
 void gt_number_hsa_functions(void);
 /* Says whether this was the first time. table is HIP's, or NULL. */
 bool gt_number_hip_functions(const void *table);
-/* Has a HIP that is loaded start far enough for its runtime event, and says whether there is one. */
+/* Has a HIP that is loaded start far enough for its runtime event, and says whether there is one.
+ */
 bool gt_rouse_hip(void);
 bool gt_knows_hip(void);
 uint32_t gt_op_count(uint32_t domain);
@@ -59,7 +60,8 @@ void gt_on_calls(const struct gputap_event *const *events, size_t count, void *d
 /* pools.c. The lock is held while a buffer is handed over, and may be taken again. */
 void gt_lock_pools(void);
 void gt_unlock_pools(void);
-/* These two need the lock. The first takes NULL for the default, and gives NULL if it is not open. */
+/* These two need the lock. The first takes NULL for the default, and gives NULL if it is not open.
+ */
 struct gt_pool *gt_find_pool(roctracer_pool_t *pool);
 /* Zeroed records that lie together, in the wish's pool; NULL if it has none. */
 activity_record_t *gt_add_records(const struct gt_wish *wish, size_t count);

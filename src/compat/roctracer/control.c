@@ -8,7 +8,7 @@
 #define HIP_APIS (GPUTAP_API_BIT(GPUTAP_HIP) | GPUTAP_API_BIT(GPUTAP_HIP_COMPILER))
 #define HSA_APIS (GPUTAP_API_BIT(GPUTAP_HSA_CORE) | GPUTAP_API_BIT(GPUTAP_HSA_AMD))
 #define ALL_OPS UINT32_MAX
-#define TOO_LATE                                                                                 \
+#define TOO_LATE                                                                                   \
     "libroctracer64 was loaded after ROCr had started, which is too late for kernels, copies and " \
     "HSA's calls; put it into LD_PRELOAD"
 
@@ -191,9 +191,10 @@ static roctracer_status_t enable_activity(uint32_t domain, uint32_t op, roctrace
     gt_lock_pools();
     struct gt_pool *pool = gt_find_pool(wanted);
     roctracer_status_t status =
-        pool     ? set(domain, op, false, NULL, pool)
-        : wanted ? gt_refuse(ROCTRACER_STATUS_ERROR_INVALID_ARGUMENT, "this is no open pool")
-                 : gt_refuse(ROCTRACER_STATUS_ERROR_DEFAULT_POOL_UNDEFINED, "there is no default pool");
+        pool ? set(domain, op, false, NULL, pool)
+        : wanted
+            ? gt_refuse(ROCTRACER_STATUS_ERROR_INVALID_ARGUMENT, "this is no open pool")
+            : gt_refuse(ROCTRACER_STATUS_ERROR_DEFAULT_POOL_UNDEFINED, "there is no default pool");
     gt_unlock_pools();
     return status;
 }
@@ -261,7 +262,9 @@ roctracer_status_t roctracer_disable_domain_activity(activity_domain_t domain)
 static void turn(bool stops)
 {
     pthread_mutex_lock(&lock);
-    void (*watcher)(void) = is_stopped == stops ? NULL : stops ? watchers.stop_cb : watchers.start_cb;
+    void (*watcher)(void) = is_stopped == stops ? NULL
+                            : stops             ? watchers.stop_cb
+                                                : watchers.start_cb;
     is_stopped = stops;
     follow_wishes();
     pthread_mutex_unlock(&lock);
@@ -337,11 +340,11 @@ static void initialize(gputap_tool_id tool, void *unused)
 /* A client may enable anything at any time, so the runtimes are hooked for all of it. */
 __attribute__((constructor)) static void register_tool(void)
 {
-    const struct gputap_tool tool = {
-        .size = sizeof tool,
-        .initialize = initialize,
-        .later_kinds = GPUTAP_CALL | GPUTAP_KERNEL | GPUTAP_COPY | GPUTAP_RANGE,
-        .later_apis = HIP_APIS | HSA_APIS};
+    const struct gputap_tool tool = {.size = sizeof tool,
+                                     .initialize = initialize,
+                                     .later_kinds =
+                                         GPUTAP_CALL | GPUTAP_KERNEL | GPUTAP_COPY | GPUTAP_RANGE,
+                                     .later_apis = HIP_APIS | HSA_APIS};
     pthread_atfork(NULL, NULL, after_fork_in_child);
     gputap_register(&tool, &gt_tool);
 }

@@ -42,16 +42,17 @@ roctracer_activity_pop_external_correlation_id(activity_correlation_id_t *last_i
 }
 
 /* These take each domain that can be enabled, and give the first failure. */
-#define FOR_ALL_DOMAINS(function, ...)                                                        \
-    static const activity_domain_t domains[] = {                                              \
-        ACTIVITY_DOMAIN_HSA_API, ACTIVITY_DOMAIN_HSA_OPS, ACTIVITY_DOMAIN_HIP_OPS,            \
-        ACTIVITY_DOMAIN_HIP_API, ACTIVITY_DOMAIN_ROCTX};                                      \
-    roctracer_status_t status = ROCTRACER_STATUS_SUCCESS;                                     \
-    for (size_t i = 0; !status && i < GT_COUNT(domains); i++)                                 \
-        status = function(domains[i], ##__VA_ARGS__);                                         \
+#define FOR_ALL_DOMAINS(function, ...)                                                            \
+    static const activity_domain_t domains[] = {ACTIVITY_DOMAIN_HSA_API, ACTIVITY_DOMAIN_HSA_OPS, \
+                                                ACTIVITY_DOMAIN_HIP_OPS, ACTIVITY_DOMAIN_HIP_API, \
+                                                ACTIVITY_DOMAIN_ROCTX};                           \
+    roctracer_status_t status = ROCTRACER_STATUS_SUCCESS;                                         \
+    for (size_t i = 0; !status && i < GT_COUNT(domains); i++)                                     \
+        status = function(domains[i], ##__VA_ARGS__);                                             \
     return status
 
-GT_EXPORT roctracer_status_t roctracer_enable_callback(activity_rtapi_callback_t callback, void *arg)
+GT_EXPORT roctracer_status_t roctracer_enable_callback(activity_rtapi_callback_t callback,
+                                                       void *arg)
 {
     FOR_ALL_DOMAINS(roctracer_enable_domain_callback, callback, arg);
 }

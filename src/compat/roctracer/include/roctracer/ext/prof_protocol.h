@@ -56,7 +56,8 @@ typedef struct activity_record_s {
 } activity_record_t;
 
 /* data is a hip_api_data_t, hsa_api_data_t or roctx_api_data_t, by the domain. */
-typedef void (*activity_rtapi_callback_t)(uint32_t domain, uint32_t op, const void *data, void *arg);
+typedef void (*activity_rtapi_callback_t)(uint32_t domain, uint32_t op, const void *data,
+                                          void *arg);
 typedef void (*activity_sync_callback_t)(uint32_t op, activity_record_t *record, const void *data,
                                          void *arg);
 typedef void (*activity_async_callback_t)(uint32_t op, void *record, void *arg);
