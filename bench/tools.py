@@ -60,7 +60,10 @@ def cost(
     title: str, case: Case, client: Client, targets: Sequence[Target], amd: float
 ) -> Benchmark:
     """`amd` is the published figure of AMD's library, or 0 to leave that out."""
-    contenders = {UNTRACED: case.untraced, GPUTAP: partial(client.cost, case)}
+    contenders: dict[str, Callable[[], Sample]] = {
+        UNTRACED: case.untraced,
+        GPUTAP: partial(client.cost, case),
+    }
     if amd:
         contenders[AMD] = partial(Client(ROCTRACER, client.way, on_amd=True).cost, case)
     return Benchmark(
