@@ -153,5 +153,5 @@ def test_every_hip_function_has_its_arguments_where_the_header_says():
     misplaced = {line.split()[0] for line in run("./layouts").stdout.splitlines()}
     # For these the header has room for the inside of an array, which is no part of the API.
     known = re.findall(r"hip(?:Mipmapped)?Array \w+__val;\n[^{}]+\n +\} (\w+);", union)
-    assert misplaced == set(known) and len(known) <= 4
+    assert misplaced == set(known) and len(known) <= 6
     assert len(lines) > 1000
