@@ -17,7 +17,7 @@ WITH_TESTS = -DGT_TESTS=ON -DGT_WERROR=$(WERROR)
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error
 ADDRESS_AND_UNDEFINED = address,undefined
 FOR_FUZZING = -DCMAKE_C_COMPILER=clang -DGT_SANITIZE=fuzzer-no-link,address,undefined
-FUZZ = -max_len=96 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix="$(BUILD)-fuzz/"
+FUZZ = -max_len=96 -len_control=0 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix="$(BUILD)-fuzz/"
 
 .PHONY: all deps demo test test-full test-build lint fuzz dist check-gpu bench clean
 .NOTPARALLEL:
