@@ -42,8 +42,8 @@ class Client:
     on_amd: bool = False
 
     def run(self, *command: object) -> Run:
-        folder = peer("lib/libroctracer64.so.4").parent if self.on_amd else None
-        env = {"LD_PRELOAD": f"{self.library}:{DRIVER}", "LD_LIBRARY_PATH": folder}
+        first = f"{peer('lib/libroctracer64.so.4')}:" if self.on_amd else ""
+        env = {"LD_PRELOAD": f"{first}{self.library}:{DRIVER}"}
         return execute(*command, env={**env, "COUNTING": self.way, "FAKEKFD_KERNEL_NS": 0})
 
     def cost(self, case: Case) -> Sample:

@@ -82,7 +82,8 @@ bool gt_number_hip_functions(const void *table)
         hip_names[op] = strcmp(name, UNKNOWN) != 0 ? name : NULL;
     }
     number_functions(ACTIVITY_DOMAIN_HIP_API);
-    return knows_hip = true;
+    knows_hip = true;
+    return true;
 }
 
 bool gt_rouse_hip(void)

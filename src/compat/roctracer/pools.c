@@ -75,11 +75,11 @@ void gt_forget_records(void)
 static void resize(struct gt_pool *pool, size_t capacity)
 {
     char *memory = (char *)pool->records;
+    size_t bytes = capacity * sizeof *pool->records;
     if (pool->properties.alloc_fun)
-        pool->properties.alloc_fun(&memory, capacity * sizeof *pool->records,
-                                   pool->properties.alloc_arg);
+        pool->properties.alloc_fun(&memory, bytes, pool->properties.alloc_arg);
     else if (capacity)
-        memory = malloc(capacity * sizeof *pool->records);
+        memory = malloc(bytes);
     else
         free(memory);
     pool->records = capacity ? (activity_record_t *)memory : NULL;
