@@ -36,11 +36,11 @@ function(gt_version_script target)
     set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
 endfunction()
 
-# gt_guest_library(TARGET FOLDER f SOURCES file... [LINK library...] [MAP file...])
+# gt_guest_library(TARGET FOLDER f SOURCES file... [LINK library...] [MAP file...] [OPENED])
 # A library that traced programs load: never unloaded, no undefined symbols. FOLDER is relative to
-# the build tree and to the installation.
+# the build tree and to the installation. OPENED says that programs dlopen it without its version.
 function(gt_guest_library target)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER "SOURCES;LINK;MAP")
+    cmake_parse_arguments(PARSE_ARGV 1 arg OPENED FOLDER "SOURCES;LINK;MAP")
     add_library(${target} SHARED ${arg_SOURCES})
     target_link_libraries(${target} PRIVATE ${arg_LINK} gt::libc)
     target_link_options(${target} PRIVATE LINKER:-z,nodelete,-z,defs,-z,noexecstack)
@@ -49,8 +49,12 @@ function(gt_guest_library target)
     set_target_properties(${target} PROPERTIES
         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${arg_FOLDER}"
         INSTALL_RPATH "$ORIGIN;$ORIGIN/${to_lib}")
+    set(link_component development)
+    if(arg_OPENED)
+        set(link_component runtime)
+    endif()
     install(TARGETS ${target} LIBRARY DESTINATION ${arg_FOLDER}
-            COMPONENT runtime NAMELINK_COMPONENT development)
+            COMPONENT runtime NAMELINK_COMPONENT ${link_component})
 endfunction()
 
 # gt_program(NAME FOLDER f SOURCES file... [LINK library...] [SHARED])

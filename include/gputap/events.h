@@ -99,8 +99,9 @@ struct gputap_memory {
 };
 
 struct gputap_runtime {
-    /* AMD's HsaApiTable, HipDispatchTable or HipCompilerDispatchTable; else NULL. A tool may put
-     * functions of its own into it in the exit phase. */
+    /* AMD's HsaApiTable, HipDispatchTable or HipCompilerDispatchTable, or an array of
+     * ROCTx's three tables; else NULL. A tool may put functions of its own in, in the exit phase.
+     */
     void *table;
 };
 

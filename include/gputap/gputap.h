@@ -115,6 +115,13 @@ const char *gputap_argument_text(const struct gputap_event *event, uint32_t inde
 /* Lays all arguments out as a C struct of them in order. Returns its size, and writes nothing if
  * that is more than room. */
 size_t gputap_copy_arguments(const struct gputap_event *event, void *place, size_t room);
+/* Goes through such a copy, at any time, until visit returns other than 0. The texts show what
+ * pointers lead to as far as follows says; outputs are set once the call has succeeded. */
+enum gputap_following { GPUTAP_FOLLOW_NOTHING, GPUTAP_FOLLOW_INPUTS, GPUTAP_FOLLOW_OUTPUTS_TOO };
+enum gputap_status
+gputap_visit_copy(uint32_t function, const void *copy, enum gputap_following follows,
+                  int (*visit)(const struct gputap_argument *, const char *text, void *data),
+                  void *data);
 
 /* Names, devices and time. Strings and devices last as long as the process. */
 

@@ -159,7 +159,11 @@ void gt_amd_library_starts(const void *code)
     int saved_errno = errno;
     void *library = gt_join()->capture ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     const char *(*api_name)(uint32_t id) = library ? dlsym(library, "hipApiName") : NULL;
-    if (api_name && !has_table && !dlsym(library, "rocprofiler_register_library_api_table")) {
+    bool hands_over = !api_name || dlsym(library, "rocprofiler_register_library_api_table");
+    /* No harmless call makes the compiler's table, and a tool does not put us before HIP. */
+    if (!hands_over && gt_guest.is_tapped)
+        gt_interpose_lookups(library, info.dli_fname, GT_API_HIP_COMPILER);
+    if (!hands_over && !has_table) {
         api_name(0);
         size_t *table = find_table(library);
         if (table)
@@ -171,17 +175,13 @@ void gt_amd_library_starts(const void *code)
 
 void gt_amd_adopt_loaded_hip(void)
 {
-    const char *path;
-    void *library = gt_loaded_library(HIP_LIBRARY, &path);
+    void *library = gt_loaded_library(HIP_LIBRARY, NULL);
     void *code = library ? gt_exported_function(library, "hipApiName") : NULL;
     if (code)
         gt_amd_library_starts(code);
     /* With rocprofiler-register, the table was handed over before we came. */
     if (code && !has_table && gt_amd_runtime_is_running())
         gt_amd_find_hip();
-    /* This reaches the calls that the loader has yet to bind. */
-    if (code && !has_table && !gt_exported_function(library, "hipGetProcAddress"))
-        gt_interpose_lookups(library, path, GT_API_HIP);
 }
 
 bool gt_amd_find_hip(void)

@@ -2,6 +2,7 @@
  * few are ever launched. */
 #include "base/map.h"
 #include "guest/amd/amd.h"
+#include "guest/amd/registers.h"
 #include "guest/counting.h"
 #include "guest/origin.h"
 #include "guest/tools/tap.h"
@@ -80,38 +81,6 @@ static const struct gt_hsa_kernel_descriptor *find_descriptor(uint64_t kernel_ob
     return descriptor;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
-}
-
-static uint32_t bit_field(uint32_t word, unsigned first, unsigned width)
-{
-    return word >> first & ((1U << width) - 1);
-}
-
-/* The counts are those allocated, in the granules of the AMDGPU kernel descriptor. */
-static void count_registers(struct gt_symbol *symbol, const struct gt_hsa_kernel_descriptor *code,
-                            const char *target)
-{
-    uint32_t vector_granules = bit_field(code->resources1, 0, 6) + 1;
-    bool has_32_lanes = bit_field(code->properties, 10, 1);
-    bool is_gfx10_or_later = starts_with(target, "gfx1");
-    symbol->scalar_registers =
-        is_gfx10_or_later ? 128 : (bit_field(code->resources1, 6, 4) / 2 + 1) * 16;
-    if (starts_with(target, "gfx90a") || starts_with(target, "gfx94") ||
-        starts_with(target, "gfx95")) {
-        uint32_t all = vector_granules * 8;
-        symbol->registers = (bit_field(code->resources3, 0, 6) + 1) * 4;
-        symbol->accumulation_registers = all - GT_MIN(all, symbol->registers);
-    } else if (starts_with(target, "gfx125")) {
-        symbol->registers = vector_granules * 16;
-    } else {
-        symbol->registers = vector_granules * (is_gfx10_or_later && has_32_lanes ? 8 : 4);
-        symbol->accumulation_registers = starts_with(target, "gfx908") ? symbol->registers : 0;
-    }
-}
-
 /* The name of the kernel's code, which is that of its descriptor without the suffix. */
 static char *read_name(uint64_t symbol)
 {
@@ -129,7 +98,7 @@ static char *read_name(uint64_t symbol)
 /* FNV-1a. */
 uint64_t gt_amd_name_key(const char *name)
 {
-    if (starts_with(name, "__amd_rocclr_copy") || starts_with(name, "__amd_rocclr_fill"))
+    if (gt_starts_with(name, "__amd_rocclr_copy") || gt_starts_with(name, "__amd_rocclr_fill"))
         return GT_AMD_TRANSFER_KEY;
     uint64_t key = UINT64_C(0xcbf29ce484222325);
     for (; *name; name++)
@@ -152,7 +121,7 @@ static struct gt_amd_symbol define(uint64_t kernel_object, uint64_t symbol, cons
         definition.argument_bytes = symbol_number(symbol, GT_HSA_SYMBOL_ARGUMENT_BYTES);
         const struct gt_hsa_kernel_descriptor *descriptor = find_descriptor(kernel_object);
         if (descriptor)
-            count_registers(&definition, descriptor, target);
+            gt_amd_count_registers(&definition, descriptor, target);
     }
     if (result.is_selected && !(result.id = GT_DEFINE(&definition, name)))
         result.kernel_object = 0; /* so that it is asked for again */

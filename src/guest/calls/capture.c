@@ -142,8 +142,8 @@ static void follow_arguments(struct gt_captured *capture, const struct gt_descri
         follow(capture, description->result, 0, 0);
 }
 
-void gt_capture_arguments(struct gt_captured *capture, const struct gt_call_plan *plan,
-                          const void *arguments, enum gt_argument_source source, const void *result)
+void gt_capture_values(struct gt_captured *capture, const struct gt_call_plan *plan,
+                       const void *arguments, enum gt_argument_source source, const void *result)
 {
     const struct gt_description *description = plan->description;
     capture->size = description->fixed_bytes;
@@ -162,8 +162,14 @@ void gt_capture_arguments(struct gt_captured *capture, const struct gt_call_plan
         else
             capture->size = returned->offset;
     }
-    if (plan->has_pointers && capture->size == description->fixed_bytes)
-        follow_arguments(capture, description);
+}
+
+void gt_capture_arguments(struct gt_captured *capture, const struct gt_call_plan *plan,
+                          const void *arguments, enum gt_argument_source source, const void *result)
+{
+    gt_capture_values(capture, plan, arguments, source, result);
+    if (plan->has_pointers && capture->size == plan->description->fixed_bytes)
+        follow_arguments(capture, plan->description);
 }
 
 void gt_emit_with_arguments(const struct gt_record *record, const struct gt_call_plan *plan,

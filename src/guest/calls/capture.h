@@ -21,6 +21,9 @@ struct gt_captured {
     alignas(uint64_t) unsigned char bytes[GT_MAX_ARGUMENT_BYTES];
 };
 
+/* The values alone, without what they point to. */
+void gt_capture_values(struct gt_captured *capture, const struct gt_call_plan *plan,
+                       const void *arguments, enum gt_argument_source source, const void *result);
 /* Set succeeded first. */
 void gt_capture_arguments(struct gt_captured *capture, const struct gt_call_plan *plan,
                           const void *arguments, enum gt_argument_source source,

@@ -167,17 +167,22 @@ GT_EXPORT __attribute__((no_sanitize("address", "thread"))) void __gmon_start__(
         library_starts((uintptr_t)__builtin_return_address(0));
 }
 
+void gt_interpose_loaded(void)
+{
+    for (const struct interposed *kind = interposed; kind < interposed + GT_COUNT(interposed);
+         kind++) {
+        const char *path = "";
+        void *library = gt_loaded_library(kind->prefix, &path);
+        interpose(kind, library, path);
+    }
+}
+
 static __attribute__((constructor)) void watch_libraries(void)
 {
     void *library = gt_loaded_library(ROCTX64_NAME, NULL);
     if (library && !take_callback(library) && !take_old_callbacks(library))
         waiting.library = library;
-    for (const struct interposed *kind = interposed; kind < interposed + GT_COUNT(interposed);
-         kind++) {
-        const char *path = "";
-        library = gt_loaded_library(kind->prefix, &path);
-        interpose(kind, library, path);
-    }
+    gt_interpose_loaded();
     gt_observe_torch();
     constructed = true;
 }

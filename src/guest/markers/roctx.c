@@ -10,6 +10,7 @@
 #include "guest/markers/ranges.h"
 #include "guest/markers/roctx_abi.h"
 #include "guest/origin.h"
+#include "guest/tools/tap.h"
 
 #include <dlfcn.h>
 
@@ -174,6 +175,9 @@ static void wrap_tables(struct gt_roctx_core *core, struct gt_roctx_control *con
     names->thread = sdk_name_thread;
     names->device = sdk_name_device;
     names->stream = sdk_name_stream;
+    static void *tables[GT_ROCTX_TABLES];
+    memcpy(tables, (void *[]){core, control, names}, sizeof tables);
+    gt_runtime_event(GT_API_ROCTX, GPUTAP_EXIT, tables);
 }
 
 /* Every ROCm library registers here, and goes on to rocprofiler-register if the program has it. */

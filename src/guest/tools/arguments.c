@@ -1,10 +1,13 @@
-/* The arguments of the call that a tool is being told of. */
+/* The arguments of the call that a tool is being told of, and copies of them. */
 #include "api/arguments.h"
 
 #include "guest/calls/capture.h"
 #include "guest/tools/tools.h"
 
 #include <stdlib.h>
+
+/* By function: its row for the version of the runtime that the copies came from. */
+static const struct gt_call_plan *_Atomic copied_plans[GT_FN_COUNT];
 
 static const struct gt_tapped_call *call_of(const struct gputap_event *event)
 {
@@ -61,6 +64,8 @@ size_t gputap_copy_arguments(const struct gputap_event *event, void *place, size
     uint32_t count = call ? call->plan->description->parameter_count : 0;
     if (!count)
         return 0;
+    if (atomic_load_explicit(&copied_plans[event->operation], memory_order_relaxed) != call->plan)
+        copied_plans[event->operation] = call->plan;
     const struct gt_place *places = call->plan->places;
     size_t size = (size_t)places[count - 1].at[GT_IN_STRUCT] + places[count - 1].size;
     for (uint32_t i = 0; place && size <= room && i < count; i++) {
@@ -101,4 +106,39 @@ const char *gputap_argument_text(const struct gputap_event *event, uint32_t inde
     if (index == GPUTAP_RETURN_VALUE)
         return count > parameters ? arguments[parameters].value : NULL;
     return index < GT_MIN(count, parameters) ? arguments[index].value : NULL;
+}
+
+enum gputap_status
+gputap_visit_copy(uint32_t function, const void *copy, enum gputap_following follows,
+                  int (*visit)(const struct gputap_argument *, const char *text, void *data),
+                  void *data)
+{
+    static const char no_result[GT_STRUCT_RESULT_BYTES];
+    if (!copy || !visit || !gt_function(function))
+        return GPUTAP_INVALID;
+    const struct gt_call_plan *plan = copied_plans[function];
+    plan = plan ? plan : gt_call_plan((uint16_t)function);
+    struct gt_tool_thread *thread = gt_tool_thread();
+    struct gt_argument_printer *printer = thread && plan->id ? printer_of(plan->id) : NULL;
+    if (!printer)
+        return GPUTAP_NO_ROOM;
+    struct gt_captured captured;
+    captured.succeeded = follows == GPUTAP_FOLLOW_OUTPUTS_TOO;
+    (follows ? gt_capture_arguments : gt_capture_values)(&captured, plan, copy, GT_IN_STRUCT,
+                                                         no_result);
+    const struct gt_argument *printed;
+    size_t count = gt_print_arguments(printer, captured.bytes, captured.size, &printed);
+    /* The printer holds the texts, and visit may ask for others. */
+    gt_map_find(&thread->printers, plan->id)->pointer = NULL;
+    for (size_t i = 0; i < GT_MIN(count, plan->description->parameter_count); i++) {
+        struct gputap_argument argument =
+            describe(&plan->description->parameters[i],
+                     (const char *)copy + plan->places[i].at[GT_IN_STRUCT]);
+        if (visit(&argument, printed[i].value, data))
+            break;
+    }
+    struct gt_map_entry *entry = gt_map_find(&thread->printers, plan->id);
+    gt_argument_printer_close(entry->pointer);
+    entry->pointer = printer;
+    return GPUTAP_OK;
 }

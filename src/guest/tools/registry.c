@@ -1,6 +1,7 @@
 /* Tools and their subscriptions, from registration to the end. */
 #include "guest/amd/load.h"
 #include "guest/calls/calls.h"
+#include "guest/calls/lookups.h"
 #include "guest/markers/ranges.h"
 #include "guest/poller.h"
 #include "guest/tools/tools.h"
@@ -202,6 +203,7 @@ enum gputap_status gputap_register(const struct gputap_tool *tool, gputap_tool_i
     if (tool->initialize)
         tool->initialize(index + 1, tool->data);
     gt_amd_adopt_loaded_hip();
+    gt_interpose_loaded(); /* which reaches the calls that the loader has yet to bind */
     gt_finalize_tools_first();
     errno = saved_errno;
     return GPUTAP_OK;
