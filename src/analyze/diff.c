@@ -248,10 +248,24 @@ static void put_doubts(json_object *diff, const json_object *const reports[2])
         gt_add(doubts, gt_json_format("the runs were recorded with different selections"));
     if (gt_get_number(before, "captured") & ~gt_get_number(after, "captured"))
         gt_add(doubts, gt_json_format("the run after was recorded with less in --trace"));
+    if (!gt_get_number(after, "serialized_kernels") != !gt_get_number(before, "serialized_kernels"))
+        gt_add(doubts, gt_json_format("only one run had its kernels serialised, for counters"));
     if (gt_length(gt_get(after, "capture_switches")) !=
         gt_length(gt_get(before, "capture_switches")))
         gt_add(doubts,
                gt_json_format("capture was started and stopped differently in the two runs"));
+}
+
+/* Whether the clock or a user chose how much of the run was captured. */
+static bool is_excerpt(const json_object *report)
+{
+    const json_object *switches = gt_get(report, "capture_switches");
+    return gt_sum(switches, "by_program") < gt_length(switches);
+}
+
+static uint64_t kernel_calls(const json_object *report)
+{
+    return gt_sum(gt_get(report, "kernels"), "calls");
 }
 
 /* Two captures of equal length have equal totals, however much slower the steps have become. */
@@ -271,6 +285,10 @@ static void weigh_steps(json_object *diff, struct comparison *comparison, bool p
         gt_add(gt_get(diff, after < before ? "doubts" : "notes"),
                gt_json_format("the runs have %s and %s steps; --per-step compares the mean step",
                               gt_count_text(before).text, gt_count_text(after).text));
+    } else if (is_excerpt(comparison->reports[1]) &&
+               kernel_calls(comparison->reports[1]) < kernel_calls(comparison->reports[0])) {
+        gt_add(gt_get(diff, "doubts"),
+               gt_json_format("the run after was captured in part, and has fewer kernels"));
     }
 }
 

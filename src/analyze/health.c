@@ -68,6 +68,7 @@ static void add_note(struct messages *messages, const struct gt_trace *trace,
         json_object *change = gt_add(messages->switches, gt_new_object());
         gt_put_number(change, "at_ns", since_begin(trace, note->begin));
         gt_put_flag(change, "on", note->type == GT_NOTE_STARTED);
+        gt_put_flag(change, "by_program", batch->process);
     }
 }
 

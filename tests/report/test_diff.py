@@ -170,3 +170,24 @@ def test_a_negative_limit_demands_a_gain_beyond_the_noise():
     assert "where -15% is demanded" in diff("--fail-above=-15%", status=1)[1]
     make(1, {"gemm": 0.99}).write("b.gputap")
     assert "within the noise" in diff("--fail-above=-0.5%", status=1)[1]
+
+
+@pytest.mark.parametrize(("stopped_by", "status"), [("clock", 2), ("program", 0)])
+def test_a_capture_of_fixed_length_cannot_hide_slower_kernels(stopped_by, status):
+    for path, ns in [("a.gputap", 100 * US), ("b.gputap", 125 * US)]:
+        program = Program()
+        while program.free < 10 * MS:
+            program.launch("gemm", ns)
+        process = program.process if stopped_by == "program" else 0
+        program.event("note", 10 * MS, 10 * MS, type=2, process=process)
+        program.write(path)
+    assert ("fewer kernels" in diff("--fail-above", "10%", status=status)[1]) == bool(status)
+
+
+def test_the_gate_refuses_to_compare_a_serialised_run_with_a_free_one():
+    make().write("b.gputap")
+    program = make()
+    program.define("counter", process=program.process, device=program.devices[0], text="waves")
+    program.launch("gemm", US, type=1)
+    program.write("a.gputap")
+    assert "serialised" in diff("--fail-above", "10%", status=2)[1]
