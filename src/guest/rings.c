@@ -189,15 +189,17 @@ static bool wait_for_room(size_t bytes)
     struct gt_session_page *session = gt_membership.session;
     if (stuck_at == session->heartbeat + UINT64_C(1))
         return false;
-    uint64_t begin = gt_now_ns(), waited = 0;
+    uint64_t begin = gt_now_ns();
     bool found = false;
-    while (!found && waited < WAIT_PATIENCE) {
+    /* Not by the clock, which runs on while a scheduler has suspended us and the collector. */
+    for (uint64_t slept = 0, ns; !found && slept < WAIT_PATIENCE; slept += ns) {
+        ns = GT_MAX(WAIT_STEP, slept / 8);
         /* Unlike nanosleep, this is no point at which the thread can be cancelled. */
-        struct timespec step = gt_timespec(GT_MAX(WAIT_STEP, waited / 8));
+        struct timespec step = gt_timespec(ns);
         syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &step, NULL);
         found = find_room(bytes);
-        waited = gt_now_ns() - begin;
     }
+    uint64_t waited = gt_now_ns() - begin;
     atomic_fetch_add_explicit(&gt_membership.page->waited_ns, waited, memory_order_relaxed);
     if (!found)
         stuck_at = session->heartbeat + UINT64_C(1);

@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,26 @@ def test_a_stopped_collector_makes_the_program_drop_and_count():
     assert report["lost"] > 400000
     assert_accounted(report, 500913)
     assert f"{report['lost']:,}" in messages
+
+
+@pytest.mark.full
+def test_a_job_that_is_suspended_whole_loses_nothing():
+    with emitting.recording("calls 1 say ready read say begun calls 500000") as recorder:
+        recorder.stdout.readline()
+        collector, program = collector_of(recorder), emitting.children(recorder.pid)["emit"]
+        os.kill(collector, signal.SIGSTOP)
+        proceed(recorder, "begun")
+        for pid, number, pause in [
+            (program, 0, 0.2),
+            (program, signal.SIGSTOP, 2.5),
+            (program, signal.SIGCONT, 0.2),
+            (collector, signal.SIGCONT, 0),
+        ]:
+            os.kill(pid, number)
+            time.sleep(pause)
+        recorder.communicate()
+    report = totals("run.gputap")
+    assert (report["call_count"], report["complete"]) == (500001, True)
 
 
 def test_a_killed_collector_is_replaced():
