@@ -36,6 +36,13 @@ function(gt_version_script target)
     set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
 endfunction()
 
+# Gives what we install its final search path at once. CMake would otherwise pad the path with empty
+# entries, which the loader takes for the current folder.
+function(gt_search_path target path)
+    set_target_properties(${target} PROPERTIES
+        INSTALL_RPATH "${path}" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 # gt_guest_library(TARGET FOLDER f SOURCES file... [LINK library...] [MAP file...] [OPENED])
 # A library that traced programs load: never unloaded, no undefined symbols. FOLDER is relative to
 # the build tree and to the installation. OPENED says that programs dlopen it without its version.
@@ -47,8 +54,8 @@ function(gt_guest_library target)
     gt_version_script(${target} ${arg_MAP})
     file(RELATIVE_PATH to_lib "/${arg_FOLDER}" /lib)
     set_target_properties(${target} PROPERTIES
-        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${arg_FOLDER}"
-        INSTALL_RPATH "$ORIGIN;$ORIGIN/${to_lib}")
+        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${arg_FOLDER}")
+    gt_search_path(${target} "$ORIGIN;$ORIGIN/${to_lib}")
     set(link_component development)
     if(arg_OPENED)
         set(link_component runtime)

@@ -20,7 +20,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include_directories(src include)
 add_compile_definitions(_GNU_SOURCE GT_VERSION="${PROJECT_VERSION}${GT_VERSION_SUFFIX}")
 add_compile_options(-Wall -Wextra $<$<BOOL:${GT_WERROR}>:-Werror>)
-add_link_options(LINKER:--as-needed)
+add_link_options(LINKER:--as-needed,--enable-new-dtags)
 
 if(GT_SANITIZE)
     add_compile_options(-fsanitize=${GT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -30,7 +30,6 @@ endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
-set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 
 # AMD's names stand apart, where they shadow nothing unless asked.
 set(GT_ROCM_FOLDER lib/gputap/rocm)

@@ -15,6 +15,7 @@ target_link_libraries(gt_tool PUBLIC
 gt_sources(sources cli)
 add_executable(gputap ${sources})
 target_link_libraries(gputap PRIVATE gt_tool)
+gt_search_path(gputap "$ORIGIN/../lib")
 add_dependencies(gputap gt_guest)
 install(TARGETS gputap DESTINATION bin COMPONENT runtime)
 

@@ -11,6 +11,7 @@ const worker = {
   console: new console.Console(process.stderr),
   location: { href: "" },
   importScripts() {},
+  WorkerGlobalScope: class {},
   XMLHttpRequest: class {
     open(_, name) {
       this.response = read(name);

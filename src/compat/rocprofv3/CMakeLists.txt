@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(gputap-adapter ${sources} ../../cli/cli.c)
 target_link_libraries(gputap-adapter PRIVATE gt_tool)
 set_target_properties(gputap-adapter PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
+gt_search_path(gputap-adapter "$ORIGIN/../lib")
 add_dependencies(gputap-adapter gt_guest gt_kokkos)
 install(TARGETS gputap-adapter DESTINATION libexec COMPONENT runtime)
 
