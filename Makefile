@@ -14,7 +14,8 @@ cmake --build "$(1)" -j $(JOBS) $(if $(3),--target $(3))
 endef
 
 WITH_TESTS = -DGT_TESTS=ON -DGT_WERROR=$(WERROR)
-CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error
+# ctest has the same cases, and starts Python anew for each.
+pytest = GPUTAP_BUILD="$(1)" "$(PYTHON)" -m pytest -q --dist worksteal -o cache_dir="$(1)/pytest"
 ADDRESS_AND_UNDEFINED = address,undefined
 FOR_FUZZING = -DCMAKE_C_COMPILER=clang -DGT_SANITIZE=fuzzer-no-link,address,undefined
 FUZZ = -max_len=96 -len_control=0 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix="$(BUILD)-fuzz/"
@@ -44,16 +45,19 @@ test-build:
 lint: test-build
 	scripts/lint "$(BUILD)"
 
-# The stand-in's GPU is a thread, so a case that fails beside another gets one run alone.
-test: lint
+# One build serves the lint and the tests. The stand-in's GPU is a thread, so a case that fails beside
+# another gets one run alone.
+test:
+	scripts/install $(NEEDS)
+	$(call build,$(BUILD)-asan,$(WITH_TESTS) -DGT_SANITIZE=$(ADDRESS_AND_UNDEFINED))
+	scripts/lint "$(BUILD)-asan"
 	$(call build,$(BUILD)-tsan,-DGT_TESTS=ON -DGT_SANITIZE=thread,tests-ring_stress)
 	"$(BUILD)-tsan/tests/ring_stress"
-	$(call build,$(BUILD)-asan,-DGT_TESTS=ON -DGT_SANITIZE=$(ADDRESS_AND_UNDEFINED))
-	$(CTEST) --test-dir "$(BUILD)-asan" -LE '^(full|gpu)$$' || \
-		$(CTEST) --test-dir "$(BUILD)-asan" --rerun-failed -j 1
+	$(call pytest,$(BUILD)-asan) -m 'not full and not gpu' -n $(JOBS) || \
+		$(call pytest,$(BUILD)-asan) -m 'not full and not gpu' --last-failed
 
-test-full: test fuzz dist
-	$(CTEST) --test-dir "$(BUILD)"
+test-full: test test-build fuzz dist
+	$(call pytest,$(BUILD)) -m 'full and not gpu' -n $(JOBS)
 
 fuzz:
 	scripts/install fuzz

@@ -23,7 +23,7 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${GT_WERROR}>:-Werror>)
 add_link_options(LINKER:--as-needed,--enable-new-dtags)
 
 if(GT_SANITIZE)
-    add_compile_options(-fsanitize=${GT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_compile_options(-fsanitize=${GT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1)
     add_link_options(-fsanitize=${GT_SANITIZE})
 endif()
 
