@@ -74,6 +74,8 @@ struct gputap_subscription {
      * one that flushes. No two threads deliver at once. */
     void (*on_batch)(const struct gputap_event *const *events, size_t count, void *data);
     void *data;
+    /* If set, on_event may get calls whose begin and end are 0. That makes them much cheaper. */
+    uint32_t untimed;
 };
 
 /* It starts stopped, with all operations selected. */

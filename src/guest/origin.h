@@ -45,7 +45,7 @@ static inline void gt_note_origin(struct gt_work *work)
     struct gt_open_ranges open = gt_open_ranges();
     work->record.thread = gt_thread_id();
     work->call = gt_thread.call;
-    work->launched = gt_thread.call ? gt_thread.call_begin : gt_ticks();
+    work->launched = gt_call_begin();
     work->range = open.range;
     work->scope = open.scope;
 }

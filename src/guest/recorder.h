@@ -66,6 +66,12 @@ static inline uint64_t gt_ticks(void)
     return gt_read_ticks(gt_guest.counts_cycles);
 }
 
+/* When the outermost call began; now, outside one or if nobody times it. */
+static inline uint64_t gt_call_begin(void)
+{
+    return gt_thread.call && gt_thread.call_begin ? gt_thread.call_begin : gt_ticks();
+}
+
 void gt_take_ids(void);
 
 /* An id that is unique in the process and never 0. */

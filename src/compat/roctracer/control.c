@@ -317,8 +317,12 @@ static void after_fork_in_child(void)
 
 static void describe(size_t feed, uint32_t kinds, uint32_t apis, gt_on_event *on_event)
 {
-    feeds[feed].request = (struct gputap_subscription){sizeof(struct gputap_subscription), kinds,
-                                                       apis, on_event, .on_batch = gt_on_calls};
+    feeds[feed].request = (struct gputap_subscription){sizeof(struct gputap_subscription),
+                                                       kinds,
+                                                       apis,
+                                                       on_event,
+                                                       .on_batch = gt_on_calls,
+                                                       .untimed = true};
 }
 
 static void initialize(gputap_tool_id tool, void *unused)

@@ -2,7 +2,7 @@
 #include "guest/calls/capture.h"
 #include "guest/calls/peek.h"
 #include "guest/calls/route.h"
-#include "guest/tools/tap.h"
+#include "guest/tools/calls.h"
 
 /* As stubs.S saves it. */
 struct frame {
@@ -151,12 +151,23 @@ __attribute__((noinline)) static uint64_t tap(gt_code function, struct frame *fr
 {
     const struct gt_call_plan *plan = route->plan;
     bool is_rccl = plan->capture == GT_CAPTURE_COLLECTIVES;
-    unsigned depth = gt_tap_enter(is_rccl ? plan->id : route->id, plan, frame, GT_IN_FRAME);
+    uint16_t id = is_rccl ? plan->id : route->id;
+    struct gt_tool_thread *thread = gt_own_tool_thread;
+    int32_t status;
+    uint64_t result;
+    if (GT_LIKELY(thread && !thread->depth && !gt_membership.page && plan->id)) {
+        gt_enter_call(thread, 0, id, plan, frame, GT_IN_FRAME);
+        gt_begin_call(thread, 0, false);
+        result = forward_with_status(function, frame, plan, &status);
+        gt_leave_call(thread, 0, false, status,
+                      plan->returns_struct ? (const void *)result : &result);
+        return result;
+    }
+    unsigned depth = gt_tap_enter(id, plan, frame, GT_IN_FRAME);
     if (GT_UNLIKELY(!depth))
         return forward(function, frame, plan);
-    int32_t status;
     gt_tap_begin(depth, plan->capture);
-    uint64_t result = forward_with_status(function, frame, plan, &status);
+    result = forward_with_status(function, frame, plan, &status);
     gt_tap_leave(depth, status, plan->returns_struct ? (const void *)result : &result);
     return result;
 }

@@ -137,13 +137,12 @@ static int exchange(uint16_t function, const struct layout *at, const word *argu
         return forward(function, arguments);
     bool captured = gt_capturing(GT_CAPTURE_COLLECTIVES);
     gt_communicator communicator = arguments[at->communicator].pointer;
-    struct gt_collective record = {
-        .record = {.kind = GT_COLLECTIVE,
-                   .type = function,
-                   .begin = gt_thread.call ? gt_thread.call_begin : gt_ticks(),
-                   .id = gt_thread.call},
-        .call = gt_thread.call,
-        .peer = at->peer == NONE ? NONE : arguments[at->peer].number};
+    struct gt_collective record = {.record = {.kind = GT_COLLECTIVE,
+                                              .type = function,
+                                              .begin = gt_call_begin(),
+                                              .id = gt_thread.call},
+                                   .call = gt_thread.call,
+                                   .peer = at->peer == NONE ? NONE : arguments[at->peer].number};
     gt_describe_communicator(communicator, &record);
     int status = forward(function, arguments);
     /* Calls are counted while capture is off too, since ranks may turn it on at different calls. */

@@ -26,7 +26,7 @@ static bool record(const struct allocation *allocation, uint8_t flags)
                                           .flags = flags,
                                           .type = allocation->type,
                                           .thread = gt_thread_id(),
-                                          .begin = gt_thread.call ? gt_thread.call_begin : now,
+                                          .begin = GT_MIN(gt_call_begin(), now),
                                           .end = now,
                                           .id = gt_new_id()},
                                .call = gt_thread.call,

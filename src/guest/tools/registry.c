@@ -246,6 +246,7 @@ static void add_subscription(uint32_t tool, const struct gputap_subscription *re
     gt_subscriptions.all[index] = (struct gt_subscription){*request, tool};
     set_bit(&gt_subscriptions.of_tool[tool], index, true);
     set_bit(&gt_subscriptions.batched, index, !request->on_event);
+    set_bit(&gt_subscriptions.timed, index, !request->on_event || !request->untimed);
     set_bit(&gt_subscriptions.alive, index, true);
     gt_subscriptions.queued_kinds |=
         request->kinds & (GPUTAP_KERNEL | GPUTAP_COPY | (request->on_event ? 0 : GPUTAP_RANGE));

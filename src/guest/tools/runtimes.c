@@ -1,6 +1,7 @@
 /* Tells tools of the runtimes that start, and remembers what these were hooked for. */
 #include "guest/tools/tools.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static struct runtime {
@@ -18,7 +19,7 @@ static void tell(enum gt_api api, enum gputap_phase phase, uint32_t listeners)
                                  .operation = api,
                                  .api = api,
                                  .process = gt_subscriptions.process,
-                                 .thread = (uint32_t)gettid(),
+                                 .thread = (uint32_t)syscall(SYS_gettid),
                                  .begin = gt_now_ns(),
                                  .name = gputap_api_name((enum gputap_api)api),
                                  .runtime.table = runtimes[api].table};

@@ -20,8 +20,8 @@ enum { GT_MAX_TOOLS = 32, GT_MAX_SUBSCRIPTIONS = 32, GT_MAX_OPERATIONS = 16, GT_
 
 static inline size_t gt_count_bits(uint32_t set)
 {
-    size_t count = 0;
-    for (; set; set &= set - 1)
+    size_t count = set != 0;
+    while (GT_UNLIKELY(set &= set - 1))
         count++;
     return count;
 }
@@ -34,7 +34,7 @@ struct gt_subscription {
 /* registry.c */
 extern struct gt_subscriptions {
     atomic_uint started, alive; /* alive until their tool is finalized */
-    atomic_uint batched;
+    atomic_uint batched, timed;
     atomic_uint queued_kinds; /* whose ends the deliverer needs */
     atomic_uint of_tool[GT_MAX_TOOLS];
     atomic_uint by_operation[GT_KIND_COUNT][GT_MAX_OPERATIONS];
@@ -56,6 +56,7 @@ struct gt_tapped_call {
     const void *arguments, *result;
     enum gt_argument_source source;
     uint32_t takers;
+    uint16_t function;
     bool is_recorded;
     struct gt_call call, outer_call;
     uint64_t slots[GT_MAX_SUBSCRIPTIONS];
@@ -207,8 +208,22 @@ static inline void gt_apply_share(struct gputap_event *event, const struct gt_sh
 }
 
 /* Runs on_event, unless its tool has been finalized. */
-void gt_call_back(struct gt_tool_thread *thread, uint32_t subscription,
-                  const struct gputap_event *event, enum gputap_phase phase, uint64_t *slot);
+static inline void gt_call_back(struct gt_tool_thread *thread, uint32_t subscription,
+                                const struct gputap_event *event, enum gputap_phase phase,
+                                uint64_t *slot)
+{
+    const struct gputap_subscription *request = &gt_subscriptions.all[subscription].request;
+    unsigned outer = atomic_load_explicit(&thread->in_callback, memory_order_relaxed);
+    atomic_store_explicit(&thread->in_callback, outer | 1U << subscription, memory_order_relaxed);
+    /* A thread that finalizes gives the store time to arrive, which spares each call a fence. */
+    atomic_signal_fence(memory_order_seq_cst);
+    if (GT_LIKELY(gt_subscriptions.alive >> subscription & 1)) {
+        int saved_errno = *thread->errno_place;
+        request->on_event(event, phase, slot, request->data);
+        *thread->errno_place = saved_errno;
+    }
+    atomic_store_explicit(&thread->in_callback, outer, memory_order_release);
+}
 
 static inline bool gt_in_callback(const struct gt_tool_thread *thread)
 {
