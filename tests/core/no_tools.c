@@ -16,13 +16,13 @@ void gt_tap_loss(uint64_t count)
     (void)count;
 }
 
-static void unreachable(void)
+static void fail(void)
 {
     abort();
 }
 
 #define NEVER_CALLED(name) \
-    void never_##name(void) __asm__(#name) __attribute__((alias("unreachable")))
+    void never_##name(void) __asm__(#name) __attribute__((alias("fail")))
 NEVER_CALLED(gt_tap);
 NEVER_CALLED(gt_extend_queue);
 NEVER_CALLED(gt_rouse_deliverer);
