@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 import sdk_abi
 
 from harness import BUILD, PROGRAMS, ROOT, run
@@ -30,6 +31,7 @@ def test_sizes_offsets_values_and_signatures_are_amds():
     assert {"args.hipLaunchKernel", "args.hsa_queue_create", *FUNCTIONS} <= ours.keys()
 
 
+@pytest.mark.full
 def test_layouts_are_the_same_without_rocms_headers():
     ours = sdk_abi.facts(f"-I{ROCM}/include", "-DROCPROFILER_SDK_WITHOUT_ROCM")
     assert ours == {name: FACTS[name] for name in ours}

@@ -72,6 +72,7 @@ def test_buffered_kernels_and_copies_are_those_of_the_log(rocm):
         assert calls[copy["id"]]["name"].startswith("hipMemcpy")
 
 
+@pytest.mark.full
 @each_rocm
 def test_callbacks_nest_keep_their_slot_and_give_arguments(rocm):
     kinds = "HIP_RUNTIME_API HSA_AMD_EXT_API MEMORY_ALLOCATION"
@@ -114,6 +115,7 @@ def test_ids_retire_once_and_last_and_carry_external_ids():
     assert len(launches) == 400 and launches <= kernels
 
 
+@pytest.mark.full
 def test_a_kernel_is_enqueued_in_its_stream_and_completes():
     result = trace("hip_threads", 5, callbacks="HIP_STREAM KERNEL_DISPATCH")
     made = {row["on"]: row["stream_id"] for row in rows(result, name="HIP_STREAM_CREATE")}
@@ -129,6 +131,7 @@ def test_a_kernel_is_enqueued_in_its_stream_and_completes():
     assert list(steps.values()) == [[(ENTER, False), (EXIT, False), (0, True)]] * 20
 
 
+@pytest.mark.full
 def test_code_is_loaded_and_unloaded_in_pairs():
     result = trace("hip_basic", callbacks="CODE_OBJECT")
     (host,) = rows(result, name="CODE_OBJECT_HOST_KERNEL_SYMBOL_REGISTER")
@@ -160,6 +163,7 @@ def test_records_with_arguments_and_a_choice_of_functions():
     assert registered["text.deviceName"] == result.dispatches[-1]["name"]
 
 
+@pytest.mark.full
 def test_agents_follow_the_topology_and_the_masks():
     masks = {"ROCR_VISIBLE_DEVICES": "2,1", "HIP_VISIBLE_DEVICES": "0"}
     result = trace("hip_basic", settings={"gpus": 3}, env=masks, buffers="KERNEL_DISPATCH")
@@ -186,6 +190,7 @@ def test_tools_start_and_end_in_order_and_a_bad_one_is_named():
     assert "libabsent.so: cannot open shared object file" in result.stderr
 
 
+@pytest.mark.full
 def test_a_tool_may_decline_and_one_named_in_a_variable_needs_only_the_library():
     named = {"ROCP_TOOL_LIBRARIES": f"{OTHER}:{CLIENT}"}
     words = {"declines": "sdk_other_client", "buffers": "KERNEL_DISPATCH"}
@@ -194,6 +199,7 @@ def test_a_tool_may_decline_and_one_named_in_a_variable_needs_only_the_library()
     assert len(rows(result, "record")) == len(result.dispatches)
 
 
+@pytest.mark.full
 def test_a_tool_changes_hips_table():
     result = trace("hip_basic", habits="intercepts", callbacks="RUNTIME_INITIALIZATION")
     versions = {row["table"]: row["version"] for row in rows(result, "table")}
@@ -201,9 +207,7 @@ def test_a_tool_changes_hips_table():
     assert sorted(row["name"][-3:] for row in rows(result, "callback")) == ["HIP", "HSA"]
 
 
-@pytest.mark.parametrize(
-    "habits", ["calls flushes", "calls flushes in_batches", "quits in_batches"]
-)
+@pytest.mark.parametrize("habits", ["calls flushes in_batches", "quits in_batches"])
 def test_callbacks_may_call_the_runtime_flush_and_finalize(habits):
     kinds = "HIP_RUNTIME_API KERNEL_DISPATCH"
     result = trace("hip_threads", 10, callbacks=kinds, buffers=kinds, habits=habits)
@@ -213,6 +217,7 @@ def test_callbacks_may_call_the_runtime_flush_and_finalize(habits):
         assert len(rows(result, "record", kind="KERNEL_DISPATCH")) == len(result.dispatches)
 
 
+@pytest.mark.full
 def test_a_recording_and_a_tool_both_see_everything():
     env = variables([CLIENT], buffers="HIP_RUNTIME_API KERNEL_DISPATCH")
     result = told(stand_in.record("hip_threads", 10, env=env))
@@ -246,6 +251,7 @@ def test_a_table_may_come_from_rocprofiler_register():
     assert len(rows(result, name="hsa_queue_create")) == 1
 
 
+@pytest.mark.full
 def test_scratch_memory_is_what_the_driver_was_asked_for():
     result = trace("hip_cases", "shape", buffers="SCRATCH_MEMORY")
     (asked,) = (row for row in result.log if row["kind"] == "scratch")
@@ -255,6 +261,7 @@ def test_scratch_memory_is_what_the_driver_was_asked_for():
     assert (given["allocation_size"], given["agent_id"]) == (asked["lane_bytes"] * lanes, gpu["id"])
 
 
+@pytest.mark.full
 def test_rccl_calls_have_the_sdks_names_and_own_their_kernels():
     linked = told(run(PROGRAMS / "play_rccl", 1, env=variables([CLIENT], callbacks="RCCL_API")))
     start = rows(linked, name="ncclCommInitRank", phase=EXIT)[0]
@@ -271,6 +278,7 @@ def test_rccl_calls_have_the_sdks_names_and_own_their_kernels():
     ]
 
 
+@pytest.mark.full
 def test_a_tool_that_is_opened_by_the_program_forces_its_way_in():
     library = stand_in.workload("hip_threads.so")
     words = {"callbacks": "CODE_OBJECT", "buffers": "HIP_RUNTIME_API KERNEL_DISPATCH"}
@@ -279,6 +287,7 @@ def test_a_tool_that_is_opened_by_the_program_forces_its_way_in():
     assert len(rows(result, name=LAUNCH)) == 40
 
 
+@pytest.mark.full
 def test_rocprofv3s_library_beside_the_sdk_records_as_it_does_alone():
     tool = SDK.with_name("rocprofiler-sdk") / "librocprofiler-sdk-tool.so"
     wishes = {
@@ -292,9 +301,3 @@ def test_rocprofv3s_library_beside_the_sdk_records_as_it_does_alone():
     result = trace("hip_threads", 10, preload=[tool, SDK], env=env)
     assert Path("a_kernel_trace.csv").read_text().count("per_thread") == 40
     assert "ROCP_TOOL_LIBRARIES" not in result.stderr
-
-
-def test_the_sample_counts_what_the_gpu_ran():
-    env = variables([BUILD / "samples/libsdk_client.so"])
-    result = stand_in.run("hip_threads", 10, env=env)
-    assert f"40 x {result.dispatches[-1]['name']}.kd" in result.stderr

@@ -36,6 +36,7 @@ def test_on_hip():
     assert "kind=hipMemcpyDeviceToDevice) = 0" in shown["libcalls.so"]
     assert "    hsa_amd_memory_pool_allocate(" in shown["libcalls.so"]
     assert f" of {8 << 20} bytes" in shown["libwork.so"]
+    assert f"1 x {result.dispatches[-1]['name']}.kd" in shown["libsdk_client.so"]
     launch = re.search(r"(\d+) hipLaunchKernel:", shown["libroctracer_client.so"])[1]
     assert f"\n{launch} KernelExecution: " in shown["libroctracer_client.so"]
 
