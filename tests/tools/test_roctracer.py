@@ -84,6 +84,13 @@ def test_threads_beside_a_recording():
     assert "hipApiName" not in {row["name"] for row in harness.report(result.trace)["api"]}
 
 
+def test_the_kernels_of_a_graph_are_tasks_of_its_launch():
+    result = stand_in.run("hip_graph", env=stand_in.preloading(stand_in.NEW, WITNESS))
+    calls = {row["id"]: row["name"] for row in seen("record", HIP_API)}
+    work = Counter((calls[row["id"]], row["name"]) for row in seen("record", HIP_OPS))
+    assert work == {("hipGraphLaunch", "Task"): len(result.dispatches)}
+
+
 @each_rocm
 def test_bad_use_has_defined_results(rocm):
     result = stand_in.run(PROGRAMS / "roctracer_misuse", stand_in.hip_library(rocm), rocm=rocm)

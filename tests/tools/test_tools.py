@@ -83,10 +83,10 @@ def test_hip_without_a_recording(rocm, way):
 @pytest.mark.parametrize(
     ("flags", "kernels", "calls"),
     [
-        ([], 400, True),
+        pytest.param([], 400, True, marks=pytest.mark.full),
         (["--paused"], 0, False),
         (["--trace", "kernels", "--kernel", "nothing"], 0, False),
-        (["--trace", "kernels"], 400, False),
+        pytest.param(["--trace", "kernels"], 400, False, marks=pytest.mark.full),
     ],
     ids=["default", "paused", "deselected", "kernels"],
 )

@@ -7,6 +7,7 @@
 /* HIP's commands have the numbers of OpenCL's. */
 enum command {
     KERNEL = 0x11f0,
+    GRAPH_KERNEL,
     DEVICE_TO_HOST = 0x11f3,
     HOST_TO_DEVICE,
     DEVICE_TO_DEVICE,
@@ -149,7 +150,7 @@ static void add_hip_work(const struct gputap_event *work, enum command command, 
         add_work(ACTIVITY_DOMAIN_HIP_OPS, command == KERNEL ? GT_DISPATCH_OP : GT_COPY_OP, work);
     if (!record)
         return;
-    record->kind = command;
+    record->kind = command == KERNEL && work->graph ? GRAPH_KERNEL : command;
     record->device_id = (int)driver_nodes[work->device->index % MAX_GPUS];
     record->queue_id = work->stream;
     if (command == KERNEL)
