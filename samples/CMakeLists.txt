@@ -8,7 +8,8 @@ if(NOT TARGET gputap::gputap)
     find_package(roctracer REQUIRED)
 endif()
 
-configure_file(run run COPYONLY)
+configure_file(run run COPYONLY FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+               GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(PROGRAMS run DESTINATION lib/gputap/samples COMPONENT samples)
 add_custom_target(samples)
 add_custom_target(run-samples COMMAND "${CMAKE_CURRENT_BINARY_DIR}/run" USES_TERMINAL)
