@@ -21,8 +21,7 @@ static void fail(void)
     abort();
 }
 
-#define NEVER_CALLED(name) \
-    void never_##name(void) __asm__(#name) __attribute__((alias("fail")))
+#define NEVER_CALLED(name) void never_##name(void) __asm__(#name) __attribute__((alias("fail")))
 NEVER_CALLED(gt_tap);
 NEVER_CALLED(gt_extend_queue);
 NEVER_CALLED(gt_rouse_deliverer);
