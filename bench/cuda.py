@@ -27,7 +27,7 @@ from .harness import (
 )
 
 LAUNCHES, CALLS, REPLAYS, NODES = 50_000, 500_000, 500, 100
-STEPS, WARM_UP_STEPS = 300, 30
+STEPS, WARM_UP_STEPS = 150, 30
 DECODE = [sys.executable, Path(__file__).parent / "cuda/decode.py", STEPS]
 
 
