@@ -33,7 +33,7 @@ static uint32_t file_string(struct resolver *resolver, const char *path)
     return (uint32_t)entry->value;
 }
 
-/* The text is a path, a NUL and the build id. */
+/* The text is a path, a NUL and the build id or, for lack of one, the time of modification. */
 static void open_object(struct resolver *resolver, const struct gt_record *string)
 {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
@@ -50,7 +50,9 @@ static void open_object(struct resolver *resolver, const struct gt_record *strin
     dwfl_report_end(resolver->dwfl, NULL, NULL);
     const unsigned char *id;
     GElf_Addr ignored;
-    if (resolver->module && id_size &&
+    bool is_as_old = resolver->module && id_size == sizeof status.st_mtim &&
+                     !memcmp(&status.st_mtim, text + string->size - id_size, id_size);
+    if (resolver->module && id_size && !is_as_old &&
         (dwfl_module_build_id(resolver->module, &id, &ignored) != (int)id_size ||
          memcmp(id, text + string->size - id_size, id_size) != 0))
         resolver->module = NULL;

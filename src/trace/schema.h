@@ -180,7 +180,7 @@ enum gt_site_type {
 struct gt_site {
     struct gt_record record;
     uint32_t parent; /* -> site */
-    uint32_t object; /* -> string: the file's path, a NUL and its build id */
+    uint32_t object; /* -> string: the file's path, a NUL and its build id or mtime */
     uint32_t file;   /* -> string */
     uint32_t line;
     uint64_t address; /* as in the object's file */

@@ -11,6 +11,7 @@
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum { MOST_FRAMES = 128, LONGEST_BUILD_ID = 64, IS_SITE = 1 };
 
@@ -73,7 +74,11 @@ static uint32_t object_string(struct gt_site_memory *memory, const struct dl_phd
     if (!realpath(name, text))
         snprintf(text, PATH_MAX, "%s", name);
     size_t size = strlen(text) + 1;
-    size += copy_build_id(object, text + size);
+    size_t id_size = copy_build_id(object, text + size);
+    struct stat status;
+    if (!id_size && !stat(text, &status))
+        memcpy(text + size, &status.st_mtim, id_size = sizeof status.st_mtim);
+    size += id_size;
     struct gt_record string = {.kind = GT_STRING};
     uint32_t id = gt_define(&string, sizeof string, text, size);
     free(text);
