@@ -190,6 +190,10 @@ static json_object *compare_section(const struct comparison *comparison,
         (section->on_host
              ? (double)gt_get_number(comparison->reports[0], "duration_ns") * comparison->scales[0]
              : total.ns[0]);
+    /* A few tiny copies differ by nanoseconds, which is nothing beside the kernels. */
+    if (!strcmp(section->name, "copies"))
+        pairs->least_ns += section->least_effect * comparison->scales[0] *
+                           (double)gt_sum(gt_get(comparison->reports[0], "kernels"), "total_ns");
     if (pairs->list.count)
         qsort(pairs->list.items, pairs->list.count, sizeof(struct pair), compare_changes);
     json_object *object = gt_new_object(), *source = gt_new_source(pairs, release_pairs);

@@ -191,3 +191,12 @@ def test_the_gate_refuses_to_compare_a_serialised_run_with_a_free_one():
     program.launch("gemm", US, type=1)
     program.write("a.gputap")
     assert "serialised" in diff("--fail-above", "10%", status=2)[1]
+
+
+@pytest.mark.parametrize(("ns", "found"), [(2 * US, False), (2 * MS, True)])
+def test_a_copy_changes_only_if_it_matters_beside_the_kernels(ns, found):
+    for path, factor in [("a.gputap", 1), ("b.gputap", 1.2)]:
+        program = make()
+        program.transfer(int(ns * factor), 64)
+        program.write(path)
+    assert bool(changed(diff()[0]["copies"])) == found
