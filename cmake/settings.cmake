@@ -20,7 +20,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include_directories(src include)
 add_compile_definitions(_GNU_SOURCE GT_VERSION="${PROJECT_VERSION}${GT_VERSION_SUFFIX}")
 add_compile_options(-Wall -Wextra $<$<BOOL:${GT_WERROR}>:-Werror>)
-add_link_options(LINKER:--as-needed,--enable-new-dtags)
+add_link_options(LINKER:--as-needed,--enable-new-dtags,--build-id)
 
 if(GT_SANITIZE)
     add_compile_options(-fsanitize=${GT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1)

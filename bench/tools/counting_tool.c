@@ -25,7 +25,7 @@ static void initialize(gputap_tool_id tool, void *data)
     (void)data;
     const char *way = getenv("COUNTING");
     struct gputap_subscription of_calls = {sizeof of_calls, GPUTAP_CALL, .on_batch = on_batch,
-                                           .data = &calls, .untimed = true};
+                                           .data = &calls, .untimed = 1};
     struct gputap_subscription of_kernels = {sizeof of_kernels, GPUTAP_KERNEL, .on_batch = on_batch,
                                              .data = &kernels};
     gputap_subscription_id id;

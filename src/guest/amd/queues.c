@@ -141,7 +141,8 @@ static int on_intercept_create(uint64_t agent, uint32_t size, uint32_t type, voi
     } else {
         status = GT_AMD_CALL(hsa_amd_queue_intercept_create)(agent, size, type, on_error, data,
                                                              scratch_bytes, shared_bytes, handle);
-        if (status == GT_HSA_SUCCESS && device && device->is_gpu && !adopt(*handle, device))
+        if (status == GT_HSA_SUCCESS && handle && device && device->is_gpu &&
+            !adopt(*handle, device))
             lose_queue(GT_LOST_NO_RESOURCES, "a queue could not be traced");
     }
     pthread_mutex_unlock(&lock);

@@ -90,10 +90,13 @@ static void create_key(void)
 static struct gt_tool_thread *add_thread(void)
 {
     struct gt_tool_thread *thread = calloc(1, sizeof *thread);
-    if (!thread || !(thread->reading = thread->writing = new_chunk(1))) {
+    struct gt_chunk *chunk = thread ? new_chunk(1) : NULL;
+    if (!chunk) {
         free(thread);
         return NULL;
     }
+    thread->reading = chunk;
+    thread->writing = chunk;
     thread->is_taken = true;
     thread->next = gt_tool_threads;
     while (!atomic_compare_exchange_weak(&gt_tool_threads, &thread->next, thread))
