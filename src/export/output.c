@@ -104,8 +104,8 @@ static void write_valid_json(struct gt_output *out, const char *text, size_t siz
     *at++ = '"';
     for (size_t i = 0; i < size; i++) {
         uint8_t c = (uint8_t)text[i];
-        /* JSON allows a bare DEL, but Perfetto's parser does not. */
-        if (c < ' ' || c == '\x7f') {
+        /* Perfetto's parser takes no bare DEL, and runs past a quote that follows a backslash. */
+        if (c < ' ' || c == '\x7f' || (c == '\\' && i + 1 == size)) {
             at = gt_put(at, "\\u00");
             *at++ = HEX_DIGITS[c >> 4];
             *at++ = HEX_DIGITS[c & 0xf];

@@ -25,7 +25,8 @@ from harness import PROGRAMS, gputap, report, run
 def test_blocks_match_nvidias_calculator(model, threads, shared_kb):
     chance, trace = random.Random(model), Trace()
     trace.lines[-1]["text"] = f"sm_{model}"
-    trace.lines[-1]["properties"] += (
+    trace.lines[-1]["properties"] = (
+        "simd_count 4\nsimd_per_cu 4\n"
         f"wave_front_size 32\nmax_waves_per_simd {threads // 128}\nlds_size_in_kb {shared_kb}\n"
     )
     launches = [

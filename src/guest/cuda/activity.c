@@ -138,9 +138,14 @@ static void settle(void)
     size_t missing = gt_cuda_launches_settle(oldest);
     pthread_mutex_unlock(&reading);
     gt_cuda_nodes_settle(oldest);
-    /* The kernels that got no record are among those that CUPTI says it dropped, if it does. */
-    if (missing || dropped)
-        gt_lose(GT_LOST_BY_VENDOR, GT_MAX(missing, dropped));
+    /* The kernels that got no record are among those that CUPTI says it dropped, if it does. The
+     * two counts may learn of a kernel at different flushes. */
+    static size_t all_missing, all_dropped;
+    size_t counted = GT_MAX(all_missing, all_dropped);
+    all_missing += missing;
+    all_dropped += dropped;
+    if (GT_MAX(all_missing, all_dropped) > counted)
+        gt_lose(GT_LOST_BY_VENDOR, GT_MAX(all_missing, all_dropped) - counted);
 }
 
 static bool begin_flush(void)
