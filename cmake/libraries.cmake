@@ -42,7 +42,11 @@ gt_find_library(yaml HEADER yaml.h LIBRARIES yaml FEATURE "YAML input")
 gt_find_library(otf2 HEADER otf2/otf2.h LIBRARIES otf2 open-trace-format2 FEATURE "the OTF2 format")
 gt_find_library(dw HEADER elfutils/libdwfl.h LIBRARIES dw FEATURE "names and lines for --stacks")
 if(GT_HAVE_DW AND GT_STATIC)
-    target_link_libraries(gt::dw INTERFACE -l:libelf.a -l:libz.a -l:liblzma.a -l:libbz2.a gt::zstd)
+    gt_find_library(elf HEADER libelf.h LIBRARIES elf)
+    gt_find_library(z HEADER zlib.h LIBRARIES z)
+    gt_find_library(lzma HEADER lzma.h LIBRARIES lzma)
+    gt_find_library(bz2 HEADER bzlib.h LIBRARIES bz2)
+    target_link_libraries(gt::dw INTERFACE gt::elf gt::z gt::lzma gt::bz2 gt::zstd)
 endif()
 
 # LLVM's demangler is __cxa_demangle in libc++abi. It is linked statically and not exported, so the

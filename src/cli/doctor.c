@@ -265,6 +265,7 @@ static void check_build(struct visit *visit)
         bool is_there;
         const char *library, *feature;
     } parts[] = {{GT_HAVE_SQLITE3, "SQLite", "the rocpd format"},
+                 {GT_HAVE_DW, "elfutils", "names and lines for --stacks"},
                  {GT_HAVE_YAML, "libyaml", "YAML input"},
                  {GT_HAVE_OTF2, "OTF2", "the OTF2 format"}};
     for (size_t i = 0; i < GT_COUNT(parts); i++) {

@@ -17,6 +17,7 @@ class Gputap(CMakePackage):  # type: ignore[misc]
     depends_on("c", type="build")
     depends_on("cmake@3.20:", type="build")
     depends_on("llvm libcxx=runtime", type="build")  # for libc++abi.a
+    depends_on("elfutils")
     depends_on("json-c")
     depends_on("libyaml")
     depends_on("sqlite")
