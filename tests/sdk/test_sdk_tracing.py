@@ -269,7 +269,7 @@ def test_rccl_calls_have_the_sdks_names_and_own_their_kernels():
     library = PROGRAMS / "libplay_rccl_library.so"
     result = trace("hip_play", library, 0, buffers="RCCL_API KERNEL_DISPATCH")
     calls = {row["id"]: row["name"] for row in rows(result, kind="RCCL_API")}
-    kernels = rows(result, kind="KERNEL_DISPATCH")
+    kernels = sorted(rows(result, kind="KERNEL_DISPATCH"), key=lambda row: row["id"])
     assert len(kernels) == len(result.dispatches)
     assert [calls[row["id"]] for row in kernels[:3]] == [
         "ncclAllReduce",
