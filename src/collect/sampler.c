@@ -1,6 +1,5 @@
 #include "collect/sampler.h"
 
-#include "collect/host.h"
 #include "ring/ticks.h"
 
 #include <pthread.h>

@@ -1,11 +1,11 @@
 #include "guest/poller.h"
 
 #include "base/futex.h"
+#include "base/thread.h"
 #include "guest/membership.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #define POLL_INTERVAL (2 * GT_MILLISECOND)
@@ -57,19 +57,6 @@ void gt_collect_sources(void)
     }
 }
 
-bool gt_start_thread(void *(*body)(void *))
-{
-    sigset_t all, before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool has_started = !pthread_create(&thread, NULL, body, NULL);
-    if (has_started)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return has_started;
-}
-
 /* Without the thread, work is still collected when the program waits for it, and at exit. */
 void gt_poller_rouse(void)
 {
@@ -79,7 +66,7 @@ void gt_poller_rouse(void)
     if (atomic_exchange(&has_thread, true))
         gt_futex_wake(&gt_poller_awake);
     else
-        gt_start_thread(run);
+        gt_start_thread(run, NULL);
     errno = saved_errno;
 }
 

@@ -26,9 +26,6 @@ void gt_poller_add(struct gt_source *source);
 
 void gt_collect_sources(void);
 
-/* A detached thread that takes none of the program's signals. */
-bool gt_start_thread(void *(*body)(void *));
-
 extern atomic_uint gt_poller_awake __attribute__((visibility("hidden")));
 void gt_poller_rouse(void);
 

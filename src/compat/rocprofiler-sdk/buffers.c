@@ -2,11 +2,11 @@
  * for. Small buffers get many, so that the program neither waits for the callback thread nor has to
  * wake it for each. */
 #include "base/futex.h"
+#include "base/thread.h"
 #include "spans.h"
 
 #include <errno.h>
 #include <sched.h>
-#include <signal.h>
 
 enum { MAX_BUFFERS = 256, MAX_THREADS = 256, MAX_WATCHERS = 64 };
 enum { PAGE = 4096, QUEUE_BYTES = 1 << 20, MIN_BATCHES = 2, SMALLEST_RECORD = 32, SPINS = 64 };
@@ -133,14 +133,7 @@ static bool start_thread(struct thread *thread)
     for (const struct watcher *watcher = watchers; watcher < watchers + count; watcher++)
         if (watcher->before)
             watcher->before(ROCPROFILER_LIBRARY, watcher->data);
-    sigset_t all, before;
-    pthread_t handle;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool is_started = !pthread_create(&handle, NULL, deliver, thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (is_started)
-        pthread_detach(handle);
+    bool is_started = gt_start_thread(deliver, thread);
     for (const struct watcher *watcher = watchers; watcher < watchers + count; watcher++)
         if (watcher->after)
             watcher->after(ROCPROFILER_LIBRARY, watcher->data);

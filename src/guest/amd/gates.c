@@ -1,6 +1,7 @@
 #include "guest/amd/gates.h"
 
 #include "base/map.h"
+#include "base/thread.h"
 #include "guest/amd/profiles.h"
 #include "guest/counting.h"
 #include "guest/poller.h"
@@ -198,7 +199,7 @@ struct gt_amd_gate *gt_amd_new_gate(struct gt_amd_device *device)
         return NULL;
     struct gt_amd_gate *gate = calloc(1, sizeof *gate);
     if (!gate || !make_signal(INT64_MAX, &gate->progress) || !make_signal(-1, &gate->latch) ||
-        !(has_thread || (has_thread = gt_start_thread(keep_gates)))) {
+        !(has_thread || (has_thread = gt_start_thread(keep_gates, NULL)))) {
         gt_warn("counters were not measured on a queue, for lack of memory or threads");
         free_gate(gate);
         return NULL;

@@ -1,6 +1,7 @@
 /* A queue from each thread to the deliverer, and the thread that delivers. Queues grow, since the
  * thread that fills one may hold a lock that a callback is waiting for. */
 #include "base/futex.h"
+#include "base/thread.h"
 #include "guest/poller.h"
 #include "guest/tools/tools.h"
 
@@ -214,7 +215,7 @@ void gt_rouse_deliverer(void)
     if (atomic_exchange(&has_deliverer, true))
         gt_futex_wake(&gt_deliverer_awake);
     else
-        gt_start_thread(deliver_for_ever);
+        gt_start_thread(deliver_for_ever, NULL);
     errno = saved_errno;
 }
 
